@@ -1,0 +1,35 @@
+const MB = 1024 * 1024
+
+/** Every bound in one place. docs/limits.md says what happens at each. */
+export const LIMITS = {
+  bodyBytes: 8 * MB,
+  batchRows: 100_000,
+  rowBytes: 256 * 1024,
+  columns: 200,
+  streamBytes: 256 * MB,
+  tableRows: 200_000,
+  tableBytes: 16 * MB,
+  /** An event dated further ahead of the clock than this does not move the watermark. */
+  futureMs: 3_600_000,
+  idempotencyMs: 86_400_000,
+
+  sqlLength: 20_000,
+  sqlDepth: 64,
+  expressionTerms: 20_000,
+  queryOperators: 100,
+  windowPanes: 1000,
+  topRows: 10_000,
+
+  operatorRows: 250_000,
+  stepRows: 500_000,
+  prefixRows: 1_000_000,
+  stepBytes: 16 * MB,
+  keyframeBytes: 8 * MB,
+
+  channelStreams: 1000,
+  channelNamedQueries: 1000,
+  channelQueries: 10_000,
+  clientQueries: 100,
+  cycleLogBytes: 256 * MB,
+  waitMs: 25_000,
+} as const

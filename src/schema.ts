@@ -1,0 +1,32 @@
+export const COLUMN_TYPES = ['text', 'number', 'boolean', 'timestamp', 'json', 'bytes'] as const
+export type ColumnType = (typeof COLUMN_TYPES)[number]
+
+/**
+ * Every value is a primitive, so that `===` is equality and state is plain JSON. A timestamp is whole
+ * milliseconds since the epoch, `json` is its text with keys in order, `bytes` is padded base64, and
+ * a number is always finite.
+ */
+export type Value = null | boolean | number | string
+export type Row = Value[]
+
+export interface Column {
+  name: string
+  type: ColumnType
+}
+
+/** The shape of a stream. With a `key` it is a table. `time` and `key` hold exact column names. */
+export interface Schema {
+  columns: Column[]
+  time?: string
+  key?: string[]
+}
+
+/** Rows on their way into a stream. A row listed in `deleted`, by index, removes the row with its key. */
+export interface Events {
+  rows: Row[]
+  deleted: number[]
+}
+
+export function columnIndex(schema: Schema, name: string): number {
+  return schema.columns.findIndex((column) => column.name === name)
+}

@@ -1,0 +1,47 @@
+import { cloudflareTest } from '@cloudflare/vitest-plugin'
+import { defineConfig } from 'vitest/config'
+
+process.env.CLOUDFLARE_CF_FETCH_ENABLED = 'false'
+process.env.WRANGLER_SEND_METRICS = 'false'
+process.env.WRANGLER_SEND_ERROR_REPORTS = 'false'
+
+// Generous, because a timeout here only ends a hang: no test measures speed.
+const testTimeout = 120_000
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: 'node',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/workers/**', 'test/corpus/**'],
+          testTimeout,
+          hookTimeout: testTimeout,
+        },
+      },
+      {
+        plugins: [
+          cloudflareTest({
+            wrangler: { configPath: './wrangler.toml' },
+            miniflare: { bindings: { EBBCAST_ADMIN_TOKEN: 'admin-secret-for-tests' } },
+          }),
+        ],
+        test: {
+          name: 'workerd',
+          include: ['test/workers/**/*.test.ts'],
+          deps: { optimizer: { ssr: { enabled: true, include: ['itty-durable'] } } },
+          testTimeout,
+        },
+      },
+      {
+        test: {
+          name: 'corpus',
+          include: ['test/corpus/**/*.test.ts'],
+          testTimeout,
+          hookTimeout: testTimeout,
+        },
+      },
+    ],
+  },
+})

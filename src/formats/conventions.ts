@@ -1,0 +1,80 @@
+import type { Column } from '../schema.ts'
+import { provenDateOrder } from './dates.ts'
+import type { Grid } from './grid.ts'
+import { provenDecimalMark } from './numbers.ts'
+import type { DateOrder, DecimalMark, ReadOptions } from './options.ts'
+
+/**
+ * How one column spells its values: as an option says, else as its other values prove, else as the other
+ * columns of its type do. The functions search on first use, so a clean batch never pays for them.
+ */
+export interface Conventions {
+  /** Present for CSV. */
+  delimiter?: string
+  epoch?: 's' | 'ms'
+  decimal(): DecimalMark | undefined
+  dateOrder(): DateOrder | undefined
+  /** What a CSV column of numbers seems to hold in place of epoch milliseconds. */
+  epochLookalike(): string | undefined
+}
+
+/** Read as milliseconds, each of these would give a wrong time and no error. */
+const LOOKALIKES: [number, number, string][] = [
+  [36_526, 54_789, "a spreadsheet's day number"],
+  [19_000_101, 20_991_231, 'a date without separators'],
+  [19_000_101_000_000, 20_991_231_235_959, 'a date without separators'],
+  [631_152_000, 4_102_444_800, 'seconds since 1970'],
+]
+
+export function conventionsOf(grid: Grid, columns: Column[], options: ReadOptions): Conventions[] {
+  const { rows, delimiter } = grid
+  const proofs = <T>(type: Column['type'], prove: (text: string) => T | undefined) => {
+    const own = columns.map((column, i) =>
+      once(() => (column.type === type ? firstProof(rows, i, prove) : undefined)),
+    )
+    const shared = once(() => {
+      const all = new Set(own.map((proof) => proof()).filter(Boolean))
+      return all.size === 1 ? [...all][0] : undefined
+    })
+    return (index: number) => own[index]() ?? shared()
+  }
+  const decimal = proofs('number', provenDecimalMark)
+  const dateOrder = proofs('timestamp', provenDateOrder)
+
+  return columns.map((_, i) => ({
+    delimiter,
+    epoch: options.epoch,
+    // JSON has numbers of its own, so a string in a local spelling is taken only on request.
+    decimal: () => options.decimal ?? (delimiter ? decimal(i) : undefined),
+    dateOrder: () => options.dateOrder ?? dateOrder(i),
+    epochLookalike: once(() => (delimiter && !options.epoch ? lookalike(rows, i) : undefined)),
+  }))
+}
+
+function firstProof<T>(
+  rows: unknown[][],
+  index: number,
+  prove: (text: string) => T | undefined,
+): T | undefined {
+  for (const row of rows) {
+    const value = row[index]
+    const proof = typeof value === 'string' ? prove(value.trim()) : undefined
+    if (proof) return proof
+  }
+  return undefined
+}
+
+function lookalike(rows: unknown[][], index: number): string | undefined {
+  const numbers = rows
+    .map((row) => Number(row[index] ?? Number.NaN))
+    .filter((number) => !Number.isNaN(number))
+  return LOOKALIKES.find(([least, most]) => numbers.every((number) => number >= least && number <= most))?.[2]
+}
+
+function once<T>(compute: () => T): () => T {
+  let result: { value: T } | undefined
+  return () => {
+    result ??= { value: compute() }
+    return result.value
+  }
+}

@@ -1,0 +1,63 @@
+// @ts-expect-error The main entry needs Node's streams, and its types bring Node's globals into the Worker.
+import untypedPapa from 'papaparse/papaparse.min.js'
+
+interface Step {
+  data: string[]
+  errors: unknown[]
+  meta: { cursor: number }
+}
+
+interface Config {
+  delimiter: string
+  newline: '\n'
+  fastMode?: boolean
+  step?(step: Step, parser: { abort(): void }): void
+}
+
+const Papa: { parse(text: string, config: Config): { data: string[][] } } = untypedPapa
+
+export interface CsvRow {
+  cells: string[]
+  line: number
+  /** A quote does not close, or text follows it. */
+  badQuotes: boolean
+}
+
+/** Visits each row that holds anything, until `visit` returns false. Lines end in `\n`. */
+export function eachCsvRow(text: string, delimiter: string, visit: (row: CsvRow) => boolean): void {
+  let start = 0
+  let line = 1
+  Papa.parse(text, {
+    delimiter,
+    newline: '\n',
+    // Fast mode splits the whole text into lines before it hands over the first.
+    fastMode: false,
+    step({ data, errors, meta }, parser) {
+      const source = text.slice(start, meta.cursor)
+      const row = { cells: unpad(data, source, delimiter), line, badQuotes: errors.length > 0 }
+      start = meta.cursor
+      for (let at = source.indexOf('\n'); at >= 0; at = source.indexOf('\n', at + 1)) line++
+      if ((row.badQuotes || row.cells.some(Boolean)) && !visit(row)) parser.abort()
+    },
+  })
+}
+
+/** Spaces around a cell are layout, unless they are inside its quotes. */
+function unpad(cells: string[], source: string, delimiter: string): string[] {
+  if (cells.every((cell) => cell.trim() === cell)) return cells
+  const quoted = new Set(source.match(/"[^"]*"(?:"[^"]*"){0,1000}/g))
+  const isQuoted = (cell: string) => quoted.has(`"${cell.replaceAll('"', '""')}"`)
+  const opensLate = cells.some((cell) => /^ +"/.test(cell) && !isQuoted(cell))
+  return (opensLate ? splitAgain(source, delimiter) : cells).map((cell) =>
+    cell.trim() && isQuoted(cell) ? cell : cell.trim(),
+  )
+}
+
+/** Papa Parse sees a quote only straight after the delimiter, and people type `a, "b, c"`. */
+function splitAgain(source: string, delimiter: string): string[] {
+  const closedUp = source
+    .split(delimiter)
+    .map((part) => part.replace(/^ +"/, '"'))
+    .join(delimiter)
+  return Papa.parse(closedUp, { delimiter, newline: '\n' }).data[0]
+}

@@ -1,0 +1,68 @@
+import { findLayout } from './csv-layout.ts'
+import { eachCsvRow } from './csv-rows.ts'
+import { refusal, show } from './refusal.ts'
+import { withUnixLineEnds } from './text.ts'
+
+/** A header and the rows under it. An empty name is a column that has none and holds nothing. */
+export interface CsvTable {
+  header: string[]
+  headerLine: number
+  rows: string[][]
+  lines: number[]
+  delimiter: string
+}
+
+/** Excel's way to state the delimiter. */
+const SEP_LINE = /^"?sep=([^"\n])"?[,;\t]*(?=\n)/i
+
+export function readCsv(source: string, expected: string[], givenDelimiter?: string): CsvTable {
+  const whole = withUnixLineEnds(source)
+  const text = whole.replace(SEP_LINE, '')
+  const stated = checkDelimiter(givenDelimiter) ?? SEP_LINE.exec(whole)?.[1]
+  const { delimiter, headerLine } = findLayout(text, expected, stated)
+  const table: CsvTable = { header: [], headerLine, rows: [], lines: [], delimiter }
+  let named = 0
+
+  eachCsvRow(text, delimiter, ({ cells, line, badQuotes }) => {
+    if (line < headerLine) return true
+    const row = named === 0 ? undefined : table.rows.length + 1
+    if (badQuotes) {
+      throw refusal('a quoted cell does not end properly. Close it, and double each quote inside it.', {
+        row,
+        line,
+      })
+    }
+    const used = cells.findLastIndex(Boolean) + 1
+    if (named === 0) {
+      table.header = cells
+      named = used
+    } else if (cells.length < named || used > named) {
+      throw refusal(raggedCause(cells.slice(0, Math.max(used, named)), named, delimiter), { row, line })
+    } else {
+      table.rows.push(cells)
+      table.lines.push(line)
+    }
+    return true
+  })
+
+  if (named === 0) throw refusal('The input has no header: every row is empty.')
+  const unnamed = (i: number) => (table.rows.some((cells) => cells[i]) ? `column_${i + 1}` : '')
+  table.header = table.header.slice(0, named).map((name, i) => name.trim() || unnamed(i))
+  return table
+}
+
+function checkDelimiter(delimiter?: string): string | undefined {
+  if (delimiter === 'tab' || delimiter === '\\t') return '\t'
+  if (delimiter === undefined || /^[^"\r\n\ufeff]$/.test(delimiter)) return delimiter
+  throw refusal(`${show(delimiter)} cannot separate cells. Set delimiter to one character, or to tab.`)
+}
+
+function raggedCause(cells: string[], named: number, delimiter: string): string {
+  const count = `${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}`
+  const fix =
+    cells.length > named ? `Quote each value that holds ${show(delimiter)}` : 'Complete or remove the row'
+  return (
+    `${show(cells.join(delimiter))} has ${count}, but the header has ${named}. ` +
+    `${fix}, or set delimiter if ${show(delimiter)} is not the right one.`
+  )
+}

@@ -1,0 +1,33 @@
+import { losesDigits } from './numbers.ts'
+import { Unreadable } from './refusal.ts'
+
+export type JsonObject = Record<string, unknown>
+
+/** How deep arrays and objects may nest within one value. */
+export const MAX_JSON_DEPTH = 64
+export const TOO_DEEP = `nests deeper than ${MAX_JSON_DEPTH} levels.`
+
+/** Finds every integer that might be too long for a double, and now and then a string that looks like one. */
+const LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16}/
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+/** `JSON.parse`, except that an integer which a double would round comes back as a bigint. */
+export function parseJson(text: string): unknown {
+  try {
+    // A reviver makes parsing several times slower, so it runs only where it may matter.
+    return LONG_INTEGER.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text)
+  } catch (error) {
+    if (error instanceof RangeError) throw new Unreadable(TOO_DEEP)
+    throw new Unreadable(`is not valid JSON: ${(error as Error).message.replace(/\s+/g, ' ')}.`)
+  }
+}
+
+function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
+  if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value
+  // Without the source text there is no telling whether it was rounded, so it counts as too long.
+  if (context?.source === undefined) return BigInt(value as number)
+  return losesDigits(context.source) ? BigInt(context.source.split('.')[0]) : value
+}

@@ -1,0 +1,14 @@
+export type Format = 'json' | 'ndjson' | 'csv'
+export type DecimalMark = '.' | ','
+export type DateOrder = 'dmy' | 'mdy'
+
+/** Whatever is absent is worked out from the input, which is refused where it leaves a doubt. */
+export interface ReadOptions {
+  format?: Format
+  charset?: string
+  delimiter?: string
+  decimal?: DecimalMark
+  dateOrder?: DateOrder
+  epoch?: 's' | 'ms'
+  unknownColumns?: 'refuse' | 'ignore'
+}

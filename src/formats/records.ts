@@ -1,0 +1,62 @@
+import { flattenFeatures } from './geojson.ts'
+import { isObject, type JsonObject, parseJson } from './json.ts'
+import { type Place, refusal, show, Unreadable } from './refusal.ts'
+import { withUnixLineEnds } from './text.ts'
+
+/** The objects of a JSON or NDJSON text. Only NDJSON has a line for each. */
+export interface Records {
+  records: JsonObject[]
+  lines?: number[]
+}
+
+/** Files and bodies often carry the name of the other JSON format, and no text is valid as both with two meanings. */
+export function readRecords(text: string, format: 'json' | 'ndjson', flattenGeoJson: boolean): Records {
+  let document: unknown
+  try {
+    document = parseJson(text)
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error
+    if (format === 'ndjson' || startsWithWholeObject(text)) return readLines(text)
+    throw refusal(`The input ${error.message}`)
+  }
+  const features = flattenGeoJson ? flattenFeatures(document) : undefined
+  const items: unknown[] = features ?? (Array.isArray(document) ? document : [document])
+  const stray = items.findIndex((item) => !isObject(item))
+  if (stray >= 0) throw notAnObject(items[stray], { row: stray + 1 })
+  const records = items as JsonObject[]
+  if (format === 'json' || records[0] !== document) return { records }
+  return { records, lines: [withUnixLineEnds(text.slice(0, text.indexOf('{'))).split('\n').length] }
+}
+
+function startsWithWholeObject(text: string): boolean {
+  return /^\s*\{.*\}[ \t]*[\r\n]\s*\{/.test(text)
+}
+
+function readLines(source: string): Records {
+  const text = withUnixLineEnds(source)
+  const records: JsonObject[] = []
+  const lines: number[] = []
+  for (let start = 0, line = 1; start < text.length; line++) {
+    const end = text.indexOf('\n', start) + 1 || text.length
+    const content = text.slice(start, end).trim()
+    start = end
+    if (content === '') continue
+    records.push(readLine(content, { row: records.length + 1, line }))
+    lines.push(line)
+  }
+  return { records, lines }
+}
+
+function readLine(content: string, place: Place): JsonObject {
+  try {
+    const value = parseJson(content)
+    if (isObject(value)) return value
+    throw notAnObject(value, place)
+  } catch (error) {
+    throw error instanceof Unreadable ? refusal(`${show(content)} ${error.message}`, place) : error
+  }
+}
+
+function notAnObject(value: unknown, place: Place): Error {
+  return refusal(`found ${show(value)}, but a row is an object with a field for each column.`, place)
+}

@@ -1,0 +1,162 @@
+import type { Column, Value } from '../schema.ts'
+
+/** The version of the JSON in this file, wherever it is stored or sent. */
+export const PLAN_FORMAT = 1
+
+export type Expr = { col: number } | { lit: Value } | { fn: string; args: Expr[] }
+
+/** What flows out of a node: rows that only arrive, or a multiset that changes by signed weights. */
+export type Kind = 'events' | 'table'
+
+export interface AggregateCall {
+  fn: 'count' | 'sum' | 'avg' | 'min' | 'max'
+  arg: Expr
+}
+
+export interface SortKey {
+  col: number
+  descending: boolean
+  nullsFirst: boolean
+}
+
+export interface Windowing {
+  /** The event's time, or null for an event that came late. */
+  time: Expr
+  slideMs: number
+  sizeMs: number
+}
+
+/** An edge stream. Where events have a `time`, one more column follows the stream's own: was it late? */
+export interface ScanSpec {
+  op: 'scan'
+  stream: number
+  time?: number
+}
+
+export interface LocalSpec {
+  op: 'local'
+  table: string
+  columns: Column[]
+}
+
+/** A table of one row and one column: `now()`. It follows the stream's watermark, or else the steps' time. */
+export interface ClockSpec {
+  op: 'clock'
+  stream?: number
+}
+
+export interface FilterSpec {
+  op: 'filter'
+  where: Expr
+}
+
+export interface ProjectSpec {
+  op: 'project'
+  columns: Expr[]
+}
+
+/** Port 1 is a table of `rightWidth` columns. `on` sees the left columns, then the right. */
+export interface JoinSpec {
+  op: 'join'
+  outer: boolean
+  leftKeys: Expr[]
+  rightKeys: Expr[]
+  on?: Expr
+  rightWidth: number
+}
+
+/** Holds events until a window closes, then gives them with the window's end appended. */
+export interface WindowSpec extends Windowing {
+  op: 'window'
+}
+
+/** Gives the keys, then the calls' results. Over `windows`, each group arrives whole in one step. */
+export interface AggregateSpec {
+  op: 'aggregate'
+  over: 'events' | 'table' | 'windows'
+  keys: Expr[]
+  calls: AggregateCall[]
+}
+
+/** A window and its aggregate in one, for when no join stands between. Gives the end, keys, results. */
+export interface WindowAggregateSpec extends Windowing {
+  op: 'window-aggregate'
+  keys: Expr[]
+  calls: AggregateCall[]
+}
+
+export interface TopKSpec {
+  op: 'top-k'
+  over: Kind
+  order: SortKey[]
+  limit: number
+  offset: number
+}
+
+export type SourceSpec = ScanSpec | LocalSpec | ClockSpec
+export type OperatorSpec =
+  FilterSpec | ProjectSpec | JoinSpec | WindowSpec | AggregateSpec | WindowAggregateSpec | TopKSpec
+
+/** A node's inputs, by port, have lower ids than it has, so ascending id is an order of evaluation. */
+export interface PlanNode {
+  id: number
+  kind: Kind
+  spec: SourceSpec | OperatorSpec
+  inputs: number[]
+}
+
+/** How the root's rows are shown. Columns beyond `columns` only serve `order`. */
+export interface Output {
+  kind: Kind
+  columns: Column[]
+  order: SortKey[]
+}
+
+export type Graph = ReadonlyMap<number, PlanNode>
+
+export function graphOf(nodes: PlanNode[]): Graph {
+  return new Map(nodes.map((node) => [node.id, node]))
+}
+
+export function nodeOf(graph: Graph, id: number): PlanNode {
+  const node = graph.get(id)
+  if (!node) throw new Error(`The plan has no node ${id}`)
+  return node
+}
+
+export function isSource(node: PlanNode): boolean {
+  return node.inputs.length === 0
+}
+
+export function windowingOf({ spec }: PlanNode): Windowing | undefined {
+  return spec.op === 'window' || spec.op === 'window-aggregate' ? spec : undefined
+}
+
+/** The roots and all that feeds them, in order of evaluation, leaving out and stopping at `boundary`. */
+export function upstream(
+  graph: Graph,
+  roots: Iterable<number>,
+  boundary: (id: number) => boolean = () => false,
+): PlanNode[] {
+  const found = new Map<number, PlanNode>()
+  const visit = (id: number): void => {
+    if (found.has(id) || boundary(id)) return
+    const node = nodeOf(graph, id)
+    found.set(id, node)
+    node.inputs.forEach(visit)
+  }
+  for (const id of roots) visit(id)
+  return [...found.values()].sort((a, b) => a.id - b.id)
+}
+
+/** The path from the driving source to `root`, along port 0. */
+export function spine(graph: Graph, root: number): PlanNode[] {
+  const path = [nodeOf(graph, root)]
+  while (!isSource(path[0])) path.unshift(nodeOf(graph, path[0].inputs[0]))
+  return path
+}
+
+/** What the phone runs, local tables included, when the nodes in `cut` are broadcast. */
+export function phoneSide(graph: Graph, root: number, cut: number[]): PlanNode[] {
+  return upstream(graph, [root], (id) => cut.includes(id))
+}

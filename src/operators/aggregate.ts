@@ -1,0 +1,74 @@
+import type { AggregateSpec } from '../graph/plan.ts'
+import type { Row } from '../schema.ts'
+import { sameRow } from './bag.ts'
+import {
+  type Group,
+  Grouping,
+  type Groups,
+  resultOf,
+  resultsOf,
+  type SavedGroup,
+  saveGroups,
+} from './groups.ts'
+import type { Operator } from './operator.ts'
+
+export function aggregate(spec: AggregateSpec): Operator {
+  return spec.over === 'windows' ? aggregateWindows(spec) : aggregateRunning(spec)
+}
+
+/** The window before it gives each window's rows in one step, so nothing is kept. */
+function aggregateWindows(spec: AggregateSpec): Operator {
+  const grouping = new Grouping(spec.keys, spec.calls)
+  return {
+    step([{ rows, weights, watermark }]) {
+      const groups: Groups = new Map()
+      for (let i = 0; i < rows.length; i++) grouping.add(groups, rows[i], weights ? weights[i] : 1)
+      return { rows: resultsOf(groups), watermark }
+    },
+  }
+}
+
+/** Keeps a row a group, and replaces it when it changes. With no keys there is a row even for no input. */
+function aggregateRunning(spec: AggregateSpec): Operator {
+  const grouping = new Grouping(spec.keys, spec.calls, spec.over === 'table')
+  const groups: Groups = new Map()
+  const keyless = spec.keys.length === 0
+  return {
+    step([input]) {
+      const changed: Group[] = []
+      const mark = (group: Group): void => {
+        if (!group.changed) changed.push(group)
+        group.changed = true
+      }
+      if (keyless && groups.size === 0) mark(grouping.groupOf(groups, []))
+      for (let i = 0; i < input.rows.length; i++) {
+        mark(grouping.add(groups, input.rows[i], input.weights ? input.weights[i] : 1))
+      }
+
+      const gone: Row[] = []
+      const come: Row[] = []
+      for (const group of changed) {
+        const before = group.shown
+        const after = group.weight > 0 || keyless ? resultOf(group) : undefined
+        group.changed = false
+        group.shown = after
+        if (!after) groups.delete(group.id)
+        if (before && after && sameRow(before, after)) continue
+        if (before) gone.push(before)
+        if (after) come.push(after)
+      }
+      if (gone.length === 0) return { rows: come }
+      const rows = gone.concat(come)
+      return { rows, weights: rows.map((_, i) => (i < gone.length ? -1 : 1)) }
+    },
+    keyframe: () => ({ rows: resultsOf(groups) }),
+    state: {
+      size: () => groups.size,
+      save: () => saveGroups(groups),
+      load(saved) {
+        grouping.merge(groups, saved as SavedGroup[])
+        for (const group of groups.values()) group.shown = resultOf(group)
+      },
+    },
+  }
+}

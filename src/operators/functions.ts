@@ -1,0 +1,119 @@
+import { Problem } from '../problem.ts'
+import type { Value } from '../schema.ts'
+import { asTimestamp, formatTimestamp, parseTimestamp } from '../values.ts'
+import { datePart, dateTrunc } from './calendar.ts'
+
+const MAX_TEXT_LENGTH = 1_000_000
+const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i
+const TRUE = /^(t|true|y|yes|on|1)$/i
+const FALSE = /^(f|false|n|no|off|0)$/i
+
+/**
+ * Functions that give null for a null argument, so they never see one. The binder has checked the
+ * types. The caller turns a result that is not finite into null.
+ */
+export const FUNCTIONS: Record<string, (...args: never[]) => Value> = {
+  not: (a: boolean) => !a,
+  mod: (a: number, b: number) => a % b,
+  neg: (a: number) => -a,
+  abs: Math.abs,
+  sign: Math.sign,
+  floor: Math.floor,
+  ceil: Math.ceil,
+  sqrt: Math.sqrt,
+  exp: Math.exp,
+  ln: Math.log,
+  log10: Math.log10,
+  power: Math.pow,
+  sin: Math.sin,
+  cos: Math.cos,
+  tan: Math.tan,
+  asin: Math.asin,
+  acos: Math.acos,
+  atan: Math.atan,
+  // Adding zero clears the sign of −0, which neither JSON nor the wire format keeps.
+  atan2: (y: number, x: number) => Math.atan2(y + 0, x + 0),
+  round: (a: number, digits = 0) => toDigits(a, digits, Math.round),
+  trunc: (a: number, digits = 0) => toDigits(a, digits, Math.floor),
+
+  append: (a: string, b: string) => checkLength(a.length + b.length) ?? a + b,
+  lower: (text: string) => text.toLowerCase(),
+  upper: (text: string) => text.toUpperCase(),
+  length: (text: string) => [...text].length,
+  reverse: (text: string) => [...text].reverse().join(''),
+  ltrim: (text: string, set = ' ') => trim(text, set, true, false),
+  rtrim: (text: string, set = ' ') => trim(text, set, false, true),
+  btrim: (text: string, set = ' ') => trim(text, set, true, true),
+  lpad: (text: string, length: number, fill = ' ') => pad(text, length, fill).reverse().join(''),
+  rpad: (text: string, length: number, fill = ' ') => pad(text, length, fill).join(''),
+  left: (text: string, count: number) => slice(text, 0, count),
+  right: (text: string, count: number) => (Math.trunc(count) === 0 ? '' : slice(text, -count)),
+  substr: (text: string, from: number, count = Infinity) =>
+    count < 0 ? null : slice(text, Math.max(from - 1, 0), Math.max(from - 1 + count, 0)),
+  strpos: (text: string, part: string) => {
+    const at = text.indexOf(part)
+    return at < 0 ? 0 : [...text.slice(0, at)].length + 1
+  },
+  starts_with: (text: string, part: string) => text.startsWith(part),
+  replace: (text: string, from: string, to: string) => {
+    const parts = from === '' ? [text] : text.split(from)
+    return checkLength(text.length + (parts.length - 1) * (to.length - from.length)) ?? parts.join(to)
+  },
+  split_part: (text: string, separator: string, n: number) => {
+    const parts = separator === '' ? [text] : text.split(separator)
+    return n === 0 ? null : (parts[n > 0 ? n - 1 : parts.length + n] ?? '')
+  },
+
+  date_part: datePart,
+  date_trunc: dateTrunc,
+  date_bin: (stride: number, time: number, origin = 0) =>
+    stride > 0 ? asTimestamp(Math.floor((time - origin) / stride) * stride + origin) : null,
+
+  to_text: (value: number | boolean) => String(value),
+  time_to_text: formatTimestamp,
+  text_to_time: parseTimestamp,
+  number_to_time: asTimestamp,
+  text_to_number: (text: string) => (DECIMAL.test(text.trim()) ? Number(text) : null),
+  text_to_boolean: (text: string) => (TRUE.test(text.trim()) ? true : FALSE.test(text.trim()) ? false : null),
+  boolean_to_number: (value: boolean) => Number(value),
+}
+
+export function checkLength(length: number): undefined {
+  if (length <= MAX_TEXT_LENGTH) return
+  throw new Problem('limit-exceeded', `An expression made a text of more than ${MAX_TEXT_LENGTH} characters.`)
+}
+
+/** Works on the decimal spelling, as PostgreSQL's numeric does, so that 1.005 rounds to 1.01. */
+function toDigits(value: number, digits: number, toInteger: (magnitude: number) => number): number {
+  const places = Math.trunc(digits)
+  if (places === 0) return Math.sign(value) * toInteger(Math.abs(value))
+  const scaled = shift(Math.abs(value), places)
+  return Number.isFinite(scaled) ? Math.sign(value) * shift(toInteger(scaled), -places) : value
+}
+
+function shift(value: number, places: number): number {
+  const [mantissa, exponent] = value.toExponential().split('e')
+  return Number(`${mantissa}e${Number(exponent) + places}`)
+}
+
+function slice(text: string, from: number, to?: number): string {
+  return [...text].slice(from, to).join('')
+}
+
+function trim(text: string, set: string, leading: boolean, trailing: boolean): string {
+  const characters = [...text]
+  let from = 0
+  let to = characters.length
+  while (leading && from < to && set.includes(characters[from])) from++
+  while (trailing && from < to && set.includes(characters[to - 1])) to--
+  return characters.slice(from, to).join('')
+}
+
+/** The text cut to `length`, and the filling that brings it there. */
+function pad(text: string, length: number, fill: string): [string, string] {
+  checkLength(length)
+  const kept = [...text].slice(0, Math.max(length, 0))
+  const filler = [...fill]
+  const missing = filler.length > 0 ? length - kept.length : 0
+  return [kept.join(''), Array.from({ length: missing }, (_, i) => filler[i % filler.length]).join('')]
+}

@@ -1,0 +1,123 @@
+import type { Expr, JoinSpec, Kind } from '../graph/plan.ts'
+import type { Row, Value } from '../schema.ts'
+import { Bag, consolidate, type Entry, toBatch } from './bag.ts'
+import { compileExpr, compileKey, type Evaluate } from './expression.ts'
+import { type Batch, checkStepRows, type Operator, type OperatorOptions } from './operator.ts'
+
+/** Pairs that fail `on` cost time too, so a step may try only this many times the rows it may give. */
+const PAIRS_PER_ROW = 100
+
+/**
+ * Joins port 0 with the table on port 1.
+ *
+ * Delta rule: Δ(L ⋈ R) = L ⋈ ΔR + ΔL ⋈ (R + ΔR). Events are joined once, so over events only the
+ * second term applies and only R is kept; over a table L is kept too. An outer join also takes back
+ * or adds a row's null padding when ΔR gives it its first match or removes its last.
+ */
+export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Operator {
+  const left = new Index(spec.leftKeys)
+  const right = new Index(spec.rightKeys)
+  const on = spec.on && compileExpr(spec.on)
+  const padding: Row = new Array(spec.rightWidth).fill(null)
+  let rows: Row[] = []
+  let weights: number[] = []
+  let pairs = 0
+
+  function emit(row: Row, weight: number): void {
+    rows.push(row)
+    weights.push(weight)
+  }
+
+  /** Gives the total weight of the candidates that match, and emits them `weight` times. */
+  function pair(row: Row, candidates: Entry[], weight: number): number {
+    let matched = 0
+    for (const candidate of candidates) {
+      const joined = row.concat(candidate.row)
+      if (on && on(joined) !== true) continue
+      matched += candidate.weight
+      if (weight !== 0) emit(joined, weight * candidate.weight)
+    }
+    pairs += candidates.length
+    checkStepRows(Math.max(rows.length, pairs / PAIRS_PER_ROW), options, 'join')
+    return matched
+  }
+
+  function rejoin(change: Batch): void {
+    const changed = new Index(spec.rightKeys)
+    changed.addAll(change)
+    for (const [key, { entries }] of changed.bags) {
+      for (const { row, weight } of left.get(key)) {
+        const gained = pair(row, entries, weight)
+        if (!spec.outer || gained === 0) continue
+        const before = pair(row, right.get(key), 0)
+        if (before === 0) emit(row.concat(padding), -weight)
+        else if (before + gained === 0) emit(row.concat(padding), weight)
+      }
+    }
+  }
+
+  return {
+    step([input, change]) {
+      pairs = 0
+      if (left.size > 0 && change.rows.length > 0) rejoin(change)
+      right.addAll(change)
+      for (let i = 0; i < input.rows.length; i++) {
+        const row = input.rows[i]
+        const weight = input.weights ? input.weights[i] : 1
+        if (pair(row, right.get(left.keyOf(row)), weight) === 0 && spec.outer)
+          emit(row.concat(padding), weight)
+      }
+      if (kind === 'table') left.addAll(input)
+      const output = { rows, weights: weights.some((w) => w !== 1) ? weights : undefined }
+      rows = []
+      weights = []
+      return kind === 'table' ? consolidate(output) : { ...output, watermark: input.watermark }
+    },
+    state: {
+      size: () => left.size + right.size,
+      save: () => [left.toBatch(), right.toBatch()],
+      load(saved) {
+        const [leftRows, rightRows] = saved as Batch[]
+        left.addAll(leftRows)
+        right.addAll(rightRows)
+      },
+    },
+  }
+}
+
+const NO_ENTRIES: Entry[] = []
+
+/** Rows by join key. A row with a null in its key matches nothing, so it is not kept. */
+class Index {
+  readonly bags = new Map<Value, Bag>()
+  readonly keyOf: Evaluate
+  size = 0
+
+  constructor(keys: Expr[]) {
+    const key = compileKey(keys)
+    const parts = keys.map(compileExpr)
+    this.keyOf =
+      keys.length <= 1 ? key : (row) => (parts.some((part) => part(row) === null) ? null : key(row))
+  }
+
+  get(key: Value): Entry[] {
+    return this.bags.get(key)?.entries ?? NO_ENTRIES
+  }
+
+  addAll({ rows, weights }: Batch): void {
+    for (let i = 0; i < rows.length; i++) {
+      const key = this.keyOf(rows[i])
+      if (key === null) continue
+      const bag = this.bags.get(key) ?? new Bag()
+      this.size -= bag.entries.length
+      bag.add(rows[i], weights ? weights[i] : 1)
+      this.size += bag.entries.length
+      if (bag.entries.length > 0) this.bags.set(key, bag)
+      else this.bags.delete(key)
+    }
+  }
+
+  toBatch(): Batch {
+    return toBatch([...this.bags.values()].flatMap((bag) => bag.entries))
+  }
+}

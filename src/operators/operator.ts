@@ -1,0 +1,46 @@
+import { Problem } from '../problem.ts'
+import type { Row } from '../schema.ts'
+
+/** What crosses one edge of the graph in one step. Neither a batch nor its rows are ever changed. */
+export interface Batch {
+  rows: Row[]
+  /** How many copies of each row enter (positive) or leave (negative). Absent means one each. */
+  weights?: number[]
+  /** On events only: event time has reached this, after these rows. */
+  watermark?: number
+}
+
+export const EMPTY: Batch = { rows: [] }
+
+/** The whole contract. The same operators run on the edge and on the phone. */
+export interface Operator {
+  /** Takes one step's batch for each port. Tables change first, then events come, then the watermark. */
+  step(inputs: Batch[]): Batch
+  /** Present on operators that keep anything between steps. */
+  readonly state?: State
+  /** The keyframe of the output, where the operator knows it without seeing its input again. */
+  keyframe?(): Batch
+}
+
+export interface State {
+  /** Rows or groups held. */
+  size(): number
+  /** Plain JSON, which `load` takes on a new operator. */
+  save(): unknown
+  load(saved: unknown): void
+}
+
+export interface OperatorOptions {
+  /** The watermark of the keyframe that starts the operator. Windows before the newest closed one are past. */
+  openAt?: number
+  /** The most rows that one step may give. */
+  maxStepRows?: number
+}
+
+export function checkStepRows(rows: number, { maxStepRows = Infinity }: OperatorOptions, what: string): void {
+  if (rows <= maxStepRows) return
+  throw new Problem(
+    'limit-exceeded',
+    `A ${what} gave more than ${maxStepRows} rows in one step. Filter its input, or narrow it.`,
+  )
+}

@@ -1,0 +1,43 @@
+import type { SortKey } from '../graph/plan.ts'
+import type { Row, Value } from '../schema.ts'
+
+export type RowOrder = (a: Row, b: Row) => number
+
+/** Orders two values of one type, with null last. */
+export function compareValues(a: Value, b: Value): number {
+  if (a === b) return 0
+  if (a === null) return 1
+  if (b === null) return -1
+  if (typeof a === 'string') return compareText(a, b as string)
+  return a < b ? -1 : 1
+}
+
+/** By code point. JavaScript's own order, by UTF-16 unit, puts emoji before U+E000–U+FFFF. */
+function compareText(a: string, b: string): number {
+  const shared = Math.min(a.length, b.length)
+  for (let i = 0; i < shared; i++) {
+    const x = a.charCodeAt(i)
+    const y = b.charCodeAt(i)
+    if (x !== y) return rank(x) - rank(y)
+  }
+  return a.length - b.length
+}
+
+function rank(unit: number): number {
+  return unit >= 0xd800 && unit < 0xe000 ? unit + 0x2800 : unit
+}
+
+/** A total order: the keys, then every column ascending, so that edge and phone break ties alike. */
+export function rowOrder(keys: SortKey[]): RowOrder {
+  return (a, b) => {
+    for (const { col, descending, nullsFirst } of keys) {
+      const x = a[col]
+      const y = b[col]
+      if (x === y) continue
+      if (x === null || y === null) return (x === null) === nullsFirst ? -1 : 1
+      return descending ? compareValues(y, x) : compareValues(x, y)
+    }
+    for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return compareValues(a[i], b[i])
+    return 0
+  }
+}

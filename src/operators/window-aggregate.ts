@@ -1,0 +1,29 @@
+import type { WindowAggregateSpec } from '../graph/plan.ts'
+import { Grouping, type Groups, resultsOf, type SavedGroup, saveGroups } from './groups.ts'
+import type { OperatorOptions } from './operator.ts'
+import { type WindowedOperator, windowed } from './panes.ts'
+
+/** Aggregates each pane as its events come, so it holds groups and not events. */
+export function windowAggregate(spec: WindowAggregateSpec, options: OperatorOptions): WindowedOperator {
+  const grouping = new Grouping(spec.keys, spec.calls)
+  const combine = (panes: SavedGroup[][]): Groups => {
+    const groups: Groups = new Map()
+    for (const pane of panes) grouping.merge(groups, pane)
+    return groups
+  }
+  return windowed<Groups>(
+    spec,
+    {
+      create: () => new Map(),
+      add: (pane, row, weight) => grouping.add(pane, row, weight),
+      close(panes, end) {
+        const groups = panes.length === 1 ? panes[0] : combine(panes.map(saveGroups))
+        return { rows: resultsOf(groups).map((row) => [end, ...row]) }
+      },
+      size: (pane) => pane.size,
+      save: saveGroups,
+      load: (saved) => combine([saved as SavedGroup[]]),
+    },
+    options,
+  )
+}

@@ -1,0 +1,22 @@
+import type { WindowSpec } from '../graph/plan.ts'
+import type { Row } from '../schema.ts'
+import type { OperatorOptions } from './operator.ts'
+import { type WindowedOperator, windowed } from './panes.ts'
+
+/** Buffers events, so that the joins after it see their tables as those stand when the window closes. */
+export function window(spec: WindowSpec, options: OperatorOptions): WindowedOperator {
+  return windowed<Row[]>(
+    spec,
+    {
+      create: () => [],
+      add(pane, row, weight) {
+        for (let i = 0; i < weight; i++) pane.push(row)
+      },
+      close: (panes, end) => ({ rows: panes.flatMap((pane) => pane.map((row) => [...row, end])) }),
+      size: (pane) => pane.length,
+      save: (pane) => [...pane],
+      load: (saved) => [...(saved as Row[])],
+    },
+    options,
+  )
+}

@@ -1,0 +1,124 @@
+import type { Expr } from '../graph/plan.ts'
+import { LIMITS } from '../limits.ts'
+import { didYouMean } from '../suggest.ts'
+import { canonicalJson } from '../values.ts'
+import type { Call, ColumnTerm, Term } from './ast.ts'
+import { typeCall } from './calls.ts'
+import { sqlError } from './error.ts'
+import { castNamed, type Typed } from './types.ts'
+
+export const AGGREGATES = ['count', 'sum', 'avg', 'min', 'max']
+export const WINDOWS = ['tumble', 'hop']
+
+/** A chain such as a + b + c nests without parentheses, so the typed tree may be deeper than the text. */
+const MAX_DEPTH = 4 * LIMITS.sqlDepth
+
+/** Values by name, or by position for $1, $2 and so on. */
+export type Params = Record<string, unknown> | unknown[]
+
+/** What the names in an expression mean in one clause. */
+export interface Scope {
+  column(term: ColumnTerm): Typed
+  now(at: number): Typed
+  aggregate(call: Call): Typed
+}
+
+/** Types the expressions of one compilation, and keeps their total size within bounds. */
+export class ExpressionBinder {
+  /** Each use of a parameter so far, by name. */
+  readonly parameters: string[] = []
+  readonly #params: Params | undefined
+  readonly #sizes = new WeakMap<Expr, number>()
+  #terms = 0
+  #depth = 0
+
+  /** With no `params`, each parameter stands for NULL, which lets a named query be checked before it is used. */
+  constructor(params: Params | undefined) {
+    this.#params = params
+  }
+
+  get isChecking(): boolean {
+    return this.#params === undefined
+  }
+
+  bind(term: Term, scope: Scope): Typed {
+    if (++this.#depth > MAX_DEPTH) throw sqlError(term.at, 'This expression is nested too deeply.')
+    const typed = this.#bind(term, scope)
+    this.#depth--
+    if (++this.#terms + this.#sizeOf(typed.expr) > LIMITS.expressionTerms) {
+      throw sqlError(term.at, `A query may have at most ${LIMITS.expressionTerms} terms in its expressions.`)
+    }
+    return typed
+  }
+
+  #bind(term: Term, scope: Scope): Typed {
+    switch (term.kind) {
+      case 'literal':
+        return constant(term.value, term.at)
+      case 'parameter':
+        return constant(this.#parameter(term.name, term.at), term.at)
+      case 'column':
+        return scope.column(term)
+      case 'cast':
+        return castNamed(this.bind(term.value, scope), term.type)
+      case 'call':
+        return this.#call(term, scope)
+    }
+  }
+
+  #call(call: Call, scope: Scope): Typed {
+    const { name, at } = call
+    if (call.star && name !== 'count') throw sqlError(at, 'Only count() takes *.')
+    if (AGGREGATES.includes(name)) return scope.aggregate(call)
+    if (WINDOWS.includes(name)) {
+      throw sqlError(
+        at,
+        `${name}() belongs in GROUP BY. Select window_start or window_end to see the window.`,
+      )
+    }
+    if (name === 'now') {
+      if (call.args.length > 0) throw sqlError(at, 'now() takes no arguments.')
+      return scope.now(at)
+    }
+    const args = call.args.flatMap((arg, i) =>
+      name === 'in' && i > 0 ? this.#list(arg, scope) : this.bind(arg, scope),
+    )
+    return typeCall(name, args, at, [...AGGREGATES, ...WINDOWS, 'now', 'trim', 'extract', 'position'])
+  }
+
+  /** In an IN list, a parameter that is an array stands for its items. */
+  #list(term: Term, scope: Scope): Typed[] {
+    const value = term.kind === 'parameter' ? this.#parameter(term.name, term.at) : undefined
+    if (!Array.isArray(value)) return [this.bind(term, scope)]
+    if (value.length > LIMITS.expressionTerms / 2) {
+      throw sqlError(term.at, `A list may have at most ${LIMITS.expressionTerms / 2} items.`)
+    }
+    return value.map((item) => constant(item, term.at))
+  }
+
+  #parameter(name: string, at: number): unknown {
+    this.parameters.push(name)
+    const params = this.#params
+    if (!params) return null
+    const given = new Map(
+      Array.isArray(params) ? params.map((v, i) => [`${i + 1}`, v]) : Object.entries(params),
+    )
+    if (given.has(name)) return given.get(name)
+    throw sqlError(at, `No value was given for the parameter $${name}.${didYouMean(name, given.keys())}`)
+  }
+
+  /** The size once parts that are used twice, as by nullif(), are written out. */
+  #sizeOf(expr: Expr): number {
+    if (!('fn' in expr)) return 1
+    const size = this.#sizes.get(expr) ?? expr.args.reduce((sum, arg) => sum + this.#sizeOf(arg), 1)
+    this.#sizes.set(expr, size)
+    return size
+  }
+}
+
+function constant(value: unknown, at: number): Typed {
+  if (typeof value === 'number') return { expr: { lit: value }, type: 'number', at }
+  if (typeof value === 'boolean') return { expr: { lit: value }, type: 'boolean', at }
+  if (typeof value === 'string' || value === null) return { expr: { lit: value }, type: 'unknown', at }
+  return { expr: { lit: canonicalJson(value) }, type: 'json', at }
+}

@@ -1,0 +1,135 @@
+import { LIMITS } from '../limits.ts'
+import type { Problem } from '../problem.ts'
+import { nearest } from '../suggest.ts'
+import type { Name } from './ast.ts'
+import { sqlError } from './error.ts'
+
+export interface Token {
+  kind: 'word' | 'quoted' | 'string' | 'number' | 'parameter' | 'symbol' | 'end'
+  text: string
+  at: number
+}
+
+const RESERVED = new Set(
+  `all and as asc between by case cast cross desc distinct else end escape except false fetch for from full
+  group having ilike in inner intersect is join left like limit natural not null offset on or order outer
+  right select then true union using when where window with`.split(/\s+/),
+)
+
+const PATTERNS: [Token['kind'] | 'space', RegExp][] = [
+  ['space', /\s+|--.*|\/\*[\s\S]*?\*\//y],
+  ['word', /[\p{L}_][\p{L}\p{M}\p{N}_]*/uy],
+  ['number', /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy],
+  ['string', /'(?:[^']|'')*'(?!')/y],
+  ['quoted', /"(?:[^"]|"")+"(?!")/y],
+  ['parameter', /\$\w+|:[a-z_]\w*/iy],
+  ['symbol', /<=|>=|<>|!=|\|\||::|\/(?!\*)|[-+*%^=<>(),.;]/y],
+]
+
+const UNCLOSED: Record<string, string> = {
+  "'": 'This text has no closing quote.',
+  '"': 'This name is empty or has no closing quote.',
+  '/': 'This comment has no closing */.',
+  '?': 'Write a parameter as $1 or $name.',
+  '`': 'Quote a name with double quotes.',
+}
+
+function tokenize(sql: string): Token[] {
+  if (sql.length > LIMITS.sqlLength) {
+    throw sqlError(LIMITS.sqlLength, `A query may be at most ${LIMITS.sqlLength} characters long.`)
+  }
+  const tokens: Token[] = []
+  for (let at = 0; at < sql.length; ) {
+    const [kind, text] = match(sql, at)
+    if (kind === 'string' || kind === 'quoted') {
+      tokens.push({ kind, text: text.slice(1, -1).replaceAll(text[0].repeat(2), text[0]), at })
+    } else if (kind !== 'space') {
+      tokens.push({ kind, text, at })
+    }
+    at += text.length
+    if (kind === 'number' && /[\p{L}_]/u.test(sql.charAt(at)))
+      throw sqlError(at, 'A number runs into a name here.')
+  }
+  return [...tokens, { kind: 'end', text: '', at: sql.trimEnd().length }]
+}
+
+function match(sql: string, at: number): [Token['kind'] | 'space', string] {
+  for (const [kind, pattern] of PATTERNS) {
+    pattern.lastIndex = at
+    const found = pattern.exec(sql)
+    if (found) return [kind, found[0]]
+  }
+  throw sqlError(at, UNCLOSED[sql[at]] ?? `Unexpected character "${sql[at]}".`)
+}
+
+/** A cursor over the tokens. Keywords and symbols are asked for in lower case. */
+export class Tokens {
+  readonly #tokens: Token[]
+  #index = 0
+
+  constructor(sql: string) {
+    this.#tokens = tokenize(sql)
+  }
+
+  peek(ahead = 0): Token {
+    return this.#tokens[Math.max(0, Math.min(this.#index + ahead, this.#tokens.length - 1))]
+  }
+
+  next(): Token {
+    const token = this.peek()
+    this.#index++
+    return token
+  }
+
+  /** The keyword or symbol that is `ahead` tokens away, or '' where there is something else. */
+  spelling(ahead = 0): string {
+    const { kind, text } = this.peek(ahead)
+    return kind === 'word' || kind === 'symbol' ? text.toLowerCase() : ''
+  }
+
+  sees(...spellings: string[]): boolean {
+    return spellings.every((spelling, ahead) => this.spelling(ahead) === spelling)
+  }
+
+  take(...spellings: string[]): boolean {
+    const seen = this.sees(...spellings)
+    if (seen) this.#index += spellings.length
+    return seen
+  }
+
+  expect(spelling: string): void {
+    if (!this.take(spelling))
+      throw this.unexpected(/\w/.test(spelling) ? spelling.toUpperCase() : `"${spelling}"`)
+  }
+
+  seesName(): boolean {
+    const { kind } = this.peek()
+    return kind === 'quoted' || (kind === 'word' && !RESERVED.has(this.spelling()))
+  }
+
+  /** After a dot or AS, `anyWord` lets a keyword be a name. */
+  name(what: string, anyWord = false): Name {
+    if (!this.seesName() && !(anyWord && this.peek().kind === 'word')) throw this.unexpected(what)
+    const { kind, text, at } = this.next()
+    return { text, quoted: kind === 'quoted', at }
+  }
+
+  list<T>(item: () => T): T[] {
+    const items = [item()]
+    while (this.take(',')) items.push(item())
+    return items
+  }
+
+  /** A misspelt keyword is read as an alias, so the fault often lies one token back. */
+  unexpected(wanted: string): Problem {
+    for (const { kind, text, at } of [this.peek(), this.peek(-1)]) {
+      const suspect = kind === 'word' && text.length > 3 && !RESERVED.has(text.toLowerCase())
+      const keyword = suspect ? nearest(text, CLAUSE_WORDS) : undefined
+      if (keyword) return sqlError(at, `Unexpected "${text}". Did you mean ${keyword.toUpperCase()}?`)
+    }
+    const { kind, text, at } = this.peek()
+    return sqlError(at, `Expected ${wanted}, but ${kind === 'end' ? 'the query ends' : `found "${text}"`}.`)
+  }
+}
+
+const CLAUSE_WORDS = 'select from where group having order limit offset join inner between'.split(' ')

@@ -1,0 +1,152 @@
+import type { Expr } from '../graph/plan.ts'
+import { UNIT_MS } from '../operators/calendar.ts'
+import type { ColumnType, Value } from '../schema.ts'
+import { didYouMean } from '../suggest.ts'
+import { canonicalJson } from '../values.ts'
+import type { Name } from './ast.ts'
+import { sqlError } from './error.ts'
+import { apply } from './exprs.ts'
+
+/** An interval is milliseconds. As in PostgreSQL, NULL and quoted text are `unknown` until their use decides. */
+export type SqlType = ColumnType | 'interval' | 'unknown'
+
+export interface Typed {
+  expr: Expr
+  type: SqlType
+  at: number
+}
+
+const TYPE_NAMES = new Map<string, SqlType | 'integer' | 'date'>(
+  Object.entries({
+    text: 'text varchar character string',
+    number: 'number numeric decimal double float float8 real',
+    integer: 'integer int int4 int8 bigint smallint',
+    boolean: 'boolean bool',
+    timestamp: 'timestamp timestamptz',
+    date: 'date',
+    interval: 'interval',
+    json: 'json jsonb',
+    bytes: 'bytes bytea',
+  }).flatMap(([type, names]) => names.split(' ').map((name) => [name, type as SqlType] as const)),
+)
+
+/** The function that converts, or '' where the value stays as it is. */
+const CASTS: Record<string, string> = {
+  'number to text': 'to_text',
+  'boolean to text': 'to_text',
+  'timestamp to text': 'time_to_text',
+  'json to text': '',
+  'bytes to text': '',
+  'text to number': 'text_to_number',
+  'json to number': 'text_to_number',
+  'boolean to number': 'boolean_to_number',
+  'text to boolean': 'text_to_boolean',
+  'json to boolean': 'text_to_boolean',
+  'text to timestamp': 'text_to_time',
+}
+
+const UNIT_NAMES = new Map<string, string>([
+  ...Object.keys(UNIT_MS).map((unit) => [unit, unit] as const),
+  ...Object.entries({ ms: 'millisecond', s: 'second', sec: 'second', m: 'minute', min: 'minute' }),
+  ...Object.entries({ h: 'hour', hr: 'hour', d: 'day', w: 'week' }),
+])
+
+export function columnType(type: SqlType): ColumnType {
+  return type === 'interval' ? 'number' : type === 'unknown' ? 'text' : type
+}
+
+/** `value` as `type`, if it has that type or is a literal that reads as one. */
+export function tryCoerce(value: Typed, type: SqlType): Expr | undefined {
+  if (value.type === type) return value.expr
+  if (value.type !== 'unknown' || !('lit' in value.expr)) return undefined
+  if (value.expr.lit === null) return value.expr
+  const lit = readLiteral(value.expr.lit as string, type)
+  return lit === null ? undefined : { lit }
+}
+
+export function coerce(value: Typed, type: SqlType, what: string): Expr {
+  const expr = tryCoerce(value, type)
+  if (expr) return expr
+  if (value.type === 'unknown') throw unreadable(value, type)
+  throw sqlError(value.at, `${what} must be ${article(type)}, but this is ${article(value.type)}.`)
+}
+
+export function unreadable({ expr, at }: Typed, type: SqlType): Error {
+  const hints: Partial<Record<SqlType, string>> = {
+    timestamp: " Write it as '2025-01-31T09:30:00Z'.",
+    interval: " Write it as '30 seconds' or '1 hour 15 minutes'. Months and years have no fixed length.",
+  }
+  return sqlError(at, `'${'lit' in expr ? expr.lit : ''}' is not ${article(type)}.${hints[type] ?? ''}`)
+}
+
+/** Brings values to one type: that of the first which has one, or else text. */
+export function unify(values: Typed[], what: string): { exprs: Expr[]; type: SqlType } {
+  const type = values.find((value) => value.type !== 'unknown')?.type ?? 'text'
+  const other = values.find((value) => value.type !== type && value.type !== 'unknown')
+  if (other) {
+    throw sqlError(other.at, `${what} mixes ${article(type)} with ${article(other.type)}. CAST one of them.`)
+  }
+  return { exprs: values.map((value) => coerce(value, type, what)), type }
+}
+
+export function castNamed(value: Typed, name: Name): Typed {
+  const type = TYPE_NAMES.get(name.text.toLowerCase())
+  if (!type)
+    throw sqlError(name.at, `There is no type "${name.text}".${didYouMean(name.text, TYPE_NAMES.keys())}`)
+  const { at } = value
+  if (type === 'integer') return { expr: apply('round', cast(value, 'number')), type: 'number', at }
+  if (type !== 'date') return { expr: cast(value, type), type, at }
+  return { expr: apply('date_trunc', { lit: 'day' }, cast(value, 'timestamp')), type: 'timestamp', at }
+}
+
+export function cast(value: Typed, type: SqlType): Expr {
+  if (value.type === type || value.type === 'unknown') return coerce(value, type, 'The value')
+  const conversion = `${value.type} to ${type}`
+  if (conversion === 'number to boolean') return apply('ne', value.expr, { lit: 0 })
+  const fn = CASTS[conversion]
+  if (fn !== undefined) return fn ? apply(fn, value.expr) : value.expr
+  const hint =
+    conversion === 'number to timestamp'
+      ? ' Use to_timestamp(seconds).'
+      : type === 'number'
+        ? ' Use extract(epoch FROM …).'
+        : ''
+  throw sqlError(value.at, `Cannot cast ${conversion}.${hint}`)
+}
+
+export function article(type: SqlType): string {
+  if (type === 'unknown') return 'text'
+  return ['text', 'json', 'bytes'].includes(type) ? type : `${type === 'interval' ? 'an' : 'a'} ${type}`
+}
+
+function readLiteral(text: string, type: SqlType): Value {
+  if (type === 'interval') return readInterval(text)
+  if (type === 'json') return readJson(text)
+  const fn = CASTS[`text to ${type}`]
+  return fn ? (apply(fn, { lit: text }) as { lit: Value }).lit : text
+}
+
+function readJson(text: string): Value {
+  try {
+    return canonicalJson(JSON.parse(text))
+  } catch {
+    return null
+  }
+}
+
+function readInterval(text: string): number | null {
+  const part = /\s*(?:(-?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?|([+-]?\d+(?:\.\d+)?) *([a-z]+))/y
+  const spelled = text.trim().toLowerCase()
+  let total = 0
+  do {
+    const match = part.exec(spelled)
+    if (!match) return null
+    const [, minus, hours, minutes, seconds = '0', count, unit] = match
+    if (hours) {
+      total += (minus ? -1000 : 1000) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds))
+    } else {
+      total += Number(count) * UNIT_MS[UNIT_NAMES.get(unit) ?? UNIT_NAMES.get(unit.replace(/s$/, '')) ?? '']
+    }
+  } while (part.lastIndex < spelled.length)
+  return Number.isFinite(total) ? Math.round(total) : null
+}

@@ -1,0 +1,105 @@
+import { inflateSync } from 'fflate'
+import type { Batch } from '../operators/operator.ts'
+import type { Row, Value } from '../schema.ts'
+import { corrupt } from './bytes.ts'
+import { BATCH, COLUMN, MAX_BATCH_CELLS, MAX_INFLATED_BYTES, POWERS_OF_TEN } from './format.ts'
+import { Reader } from './reader.ts'
+
+export function decodeBatch(bytes: Uint8Array): Batch {
+  return readBatch(new Reader(bytes))
+}
+
+export function readBatch(reader: Reader): Batch {
+  const flags = reader.byte()
+  const watermark = reader.optionalInt()
+  const count = reader.uint()
+  const width = reader.uint()
+  const length = reader.uint()
+  if (count * (width + 1) > MAX_BATCH_CELLS || length > MAX_INFLATED_BYTES)
+    throw corrupt('a batch is too large')
+  const body = new Reader(
+    flags & BATCH.deflated ? inflate(reader.bytes(reader.uint()), length) : reader.bytes(length),
+  )
+
+  const weights = flags & BATCH.weighted ? (readColumn(body, count) as number[]) : undefined
+  const columns: Value[][] = []
+  while (columns.length < width) columns.push(readColumn(body, count))
+  const rows = repeat(count, (r): Row => {
+    const row: Row = new Array(width)
+    for (let c = 0; c < width; c++) row[c] = columns[c][r]
+    return row
+  })
+  return { rows, weights, watermark }
+}
+
+function inflate(bytes: Uint8Array, length: number): Uint8Array {
+  try {
+    return inflateSync(bytes, { out: new Uint8Array(length) })
+  } catch {
+    throw corrupt('a batch does not inflate')
+  }
+}
+
+function repeat<T>(count: number, item: (index: number) => T): T[] {
+  const items: T[] = []
+  for (let i = 0; i < count; i++) items.push(item(i))
+  return items
+}
+
+function readColumn(reader: Reader, count: number): Value[] {
+  const tag = reader.byte()
+  const present = tag & COLUMN.sparse ? readBits(reader, count) : undefined
+  const presentCount = present ? present.filter(Boolean).length : count
+  const constant = (tag & COLUMN.constant) !== 0
+  const values = readValues(reader, tag & 0x0f, constant ? 1 : presentCount)
+  if (!present && !constant) return values
+  let next = 0
+  return repeat(count, (i) => (present && !present[i] ? null : values[constant ? 0 : next++]))
+}
+
+function readBits(reader: Reader, count: number): boolean[] {
+  const bytes = reader.bytes(Math.ceil(count / 8))
+  return repeat(count, (i) => (bytes[i >> 3] & (1 << (i & 7))) !== 0)
+}
+
+function readValues(reader: Reader, encoding: number, count: number): Value[] {
+  switch (encoding) {
+    case COLUMN.null:
+      return repeat(count, () => null)
+    case COLUMN.boolean:
+      return readBits(reader, count)
+    case COLUMN.integers:
+    case COLUMN.deltas: {
+      const scale = POWERS_OF_TEN[reader.byte()]
+      if (!scale) throw corrupt('a column has too many decimal places')
+      const factor = reader.uint()
+      let integer = 0
+      return repeat(count, () => {
+        integer = (encoding === COLUMN.deltas ? integer : 0) + reader.int()
+        return (integer * factor) / scale
+      })
+    }
+    case COLUMN.float32:
+    case COLUMN.float64: {
+      const size = encoding === COLUMN.float32 ? 4 : 8
+      const planes = reader.bytes(count * size)
+      const view = new DataView(new ArrayBuffer(8))
+      return repeat(count, (i) => {
+        for (let byte = 0; byte < size; byte++) view.setUint8(byte, planes[byte * count + i])
+        return size === 4 ? view.getFloat32(0) : view.getFloat64(0)
+      })
+    }
+    case COLUMN.text:
+      return repeat(count, () => reader.text())
+    case COLUMN.dictionary: {
+      const words = reader.list(() => reader.text())
+      return repeat(count, () => {
+        const word = words[reader.uint()]
+        if (word === undefined) throw corrupt('a dictionary code is out of range')
+        return word
+      })
+    }
+    default:
+      throw corrupt(`column encoding ${encoding} is unknown`)
+  }
+}

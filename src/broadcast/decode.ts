@@ -1,0 +1,103 @@
+import type { Flows } from '../operators/dataflow.ts'
+import { Problem, type ProblemCode } from '../problem.ts'
+import { corrupt } from './bytes.ts'
+import { readBatch } from './decode-batch.ts'
+import {
+  CYCLE_MAGIC,
+  type CycleHeader,
+  ORGANIZATIONS,
+  SEGMENT_KINDS,
+  SELECTION_MAGIC,
+  type Segment,
+  type SelectionHeader,
+  WIRE_FORMAT,
+} from './format.ts'
+import { Reader } from './reader.ts'
+
+/** A cut's contents at one step. The keys of `flows` are the cut. */
+export interface Keyframe {
+  time: number
+  /** Where the query has a running aggregate, the time from which it counts. */
+  since?: number
+  flows: Flows
+}
+
+export function readSegment(reader: Reader): Segment {
+  const start = reader.at
+  const tag = reader.byte()
+  checkFormat(tag >> 4)
+  const [id, bucket, step, back, planVersion, length] = Array.from({ length: 6 }, () => reader.uint())
+  const payload = reader.bytes(length)
+  reader.checksum(start)
+  const kind = SEGMENT_KINDS[tag & 0x0f]
+  if (!kind) throw corrupt('a segment is of an unknown kind')
+  return { kind, id, bucket, step, previous: step - back, planVersion, payload }
+}
+
+/** The length of the segment that starts here, which its first 64 bytes are always enough to tell. */
+export function segmentLength(bytes: Uint8Array): number {
+  const reader = new Reader(bytes)
+  reader.byte()
+  for (let field = 0; field < 5; field++) reader.uint()
+  return reader.uint() + reader.at + 4
+}
+
+export function decodeKeyframe(payload: Uint8Array): Keyframe {
+  const reader = new Reader(payload)
+  const time = reader.int()
+  const since = reader.optionalInt()
+  return { time, since, flows: new Map(reader.list(() => [reader.uint(), readBatch(reader)] as const)) }
+}
+
+export function decodeEnd(payload: Uint8Array): Problem {
+  const reader = new Reader(payload)
+  return new Problem(reader.text() as ProblemCode, reader.text())
+}
+
+/** The length of the header that starts here, which its first 10 bytes are always enough to tell. */
+export function headerLength(bytes: Uint8Array): number {
+  const reader = new Reader(bytes)
+  reader.bytes(2)
+  return reader.uint() + reader.at + 4
+}
+
+export function readCycleHeader(reader: Reader): CycleHeader {
+  const body = headerBody(reader, CYCLE_MAGIC)
+  const organization = ORGANIZATIONS[body.byte()]
+  if (!organization) throw corrupt('a cycle has an unknown organization')
+  const number = body.uint()
+  const time = body.int()
+  const nextAt = time + body.uint()
+  const lengths: number[] = []
+  let id = 0
+  const ids = body.list(() => {
+    id = organization === 'indexed' ? body.uint() : id + body.uint()
+    if (organization === 'indexed') lengths.push(body.uint())
+    return id
+  })
+  return { number, time, nextAt, organization, ids, lengths, byteLength: reader.at }
+}
+
+export function decodeSelection(bytes: Uint8Array): SelectionHeader & { segments: Segment[] } {
+  const reader = new Reader(bytes)
+  const body = headerBody(reader, SELECTION_MAGIC)
+  const first = body.uint()
+  const next = first + body.uint()
+  const time = body.int()
+  const more = body.byte() !== 0
+  const segments: Segment[] = []
+  for (let count = body.uint(); count > 0; count--) segments.push(readSegment(reader))
+  return { first, next, time, more, segments }
+}
+
+function headerBody(reader: Reader, magic: number): Reader {
+  if (reader.byte() !== magic) throw corrupt('it does not start as a cycle does')
+  checkFormat(reader.byte())
+  const body = reader.bytes(reader.uint())
+  reader.checksum(0)
+  return new Reader(body)
+}
+
+function checkFormat(format: number): void {
+  if (format !== WIRE_FORMAT) throw corrupt(`it is in format ${format}, and this reader knows ${WIRE_FORMAT}`)
+}

@@ -1,0 +1,84 @@
+import type { Problem } from '../problem.ts'
+import { concatBytes } from './bytes.ts'
+import type { Keyframe } from './decode.ts'
+import { writeBatch } from './encode-batch.ts'
+import {
+  CYCLE_MAGIC,
+  type CycleHeader,
+  type Descriptor,
+  ORGANIZATIONS,
+  SEGMENT_KINDS,
+  SELECTION_MAGIC,
+  type SelectionHeader,
+  WIRE_FORMAT,
+} from './format.ts'
+import { Writer } from './writer.ts'
+
+export interface EncodedSegment {
+  id: number
+  bytes: Uint8Array
+}
+
+export function encodeSegment(descriptor: Descriptor, payload: Uint8Array): Uint8Array {
+  const { kind, id, bucket, step, previous, planVersion } = descriptor
+  return new Writer()
+    .byte((WIRE_FORMAT << 4) | SEGMENT_KINDS.indexOf(kind))
+    .uint(id)
+    .uint(bucket)
+    .uint(step)
+    .uint(step - previous)
+    .uint(planVersion)
+    .uint(payload.length)
+    .bytes(payload)
+    .checksum()
+    .finish()
+}
+
+export function encodeKeyframe({ time, since, flows }: Keyframe): Uint8Array {
+  const writer = new Writer().int(time).optionalInt(since)
+  return writer.list([...flows], ([id, batch]) => writeBatch(writer.uint(id), batch)).finish()
+}
+
+export function encodeEnd(reason: Problem): Uint8Array {
+  return new Writer().text(reason.code).text(reason.message).finish()
+}
+
+/** Lays out `segments` in the order given. */
+export function encodeCycle(
+  { number, time, nextAt, organization }: Pick<CycleHeader, 'number' | 'time' | 'nextAt' | 'organization'>,
+  segments: EncodedSegment[],
+): Uint8Array {
+  const body = new Writer()
+    .byte(ORGANIZATIONS.indexOf(organization))
+    .uint(number)
+    .int(time)
+    .uint(nextAt - time)
+  if (organization === 'indexed') {
+    body.list(segments, ({ id, bytes }) => body.uint(id).uint(bytes.length))
+  } else {
+    const ids = segments.map(({ id }) => id).sort((a, b) => a - b)
+    body.list(
+      ids.map((id, i) => id - (ids[i - 1] ?? 0)),
+      (gap) => body.uint(gap),
+    )
+  }
+  return concatBytes([header(CYCLE_MAGIC, body), ...segments.map(({ bytes }) => bytes)])
+}
+
+export function encodeSelection(
+  { first, next, time, more }: SelectionHeader,
+  segments: Uint8Array[],
+): Uint8Array {
+  const body = new Writer()
+    .uint(first)
+    .uint(next - first)
+    .int(time)
+    .byte(Number(more))
+    .uint(segments.length)
+  return concatBytes([header(SELECTION_MAGIC, body), ...segments])
+}
+
+function header(magic: number, body: Writer): Uint8Array {
+  const bytes = body.finish()
+  return new Writer().byte(magic).byte(WIRE_FORMAT).uint(bytes.length).bytes(bytes).checksum().finish()
+}

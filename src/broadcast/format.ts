@@ -1,0 +1,77 @@
+// The constants of the wire format, which docs/wire-format.md spells out.
+
+export const WIRE_FORMAT = 1
+
+export const BATCH = { weighted: 1, deflated: 2 } as const
+
+export const COLUMN = {
+  null: 0,
+  boolean: 1,
+  integers: 2,
+  deltas: 3,
+  float32: 4,
+  float64: 5,
+  text: 6,
+  dictionary: 7,
+  /** Added to an encoding: a bitmap of the rows that are not null comes first. */
+  sparse: 0x10,
+  /** Added to an encoding: it holds one value, which every row that is not null has. */
+  constant: 0x20,
+} as const
+
+/** Written out, because `10 ** n` need not be exact in every engine. */
+export const POWERS_OF_TEN = [1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9]
+
+/** The most values that a batch may claim to hold, which bounds what damaged bytes can make a reader allocate. */
+export const MAX_BATCH_CELLS = 2 ** 24
+export const MAX_INFLATED_BYTES = 2 ** 26
+
+export const SEGMENT_KINDS = ['rows', 'keyframe', 'end'] as const
+export type SegmentKind = (typeof SEGMENT_KINDS)[number]
+
+export const ORGANIZATIONS = ['sorted', 'indexed'] as const
+export type Organization = (typeof ORGANIZATIONS)[number]
+
+/** The first byte of a header. */
+export const CYCLE_MAGIC = 0xeb
+export const SELECTION_MAGIC = 0xec
+
+export interface Descriptor {
+  kind: SegmentKind
+  /** An operator's id for `rows`, and a query's for the other kinds. */
+  id: number
+  /** The key bucket. 0 is the whole segment. */
+  bucket: number
+  step: number
+  /** The step of the previous segment with this id, or 0. */
+  previous: number
+  planVersion: number
+}
+
+export interface Segment extends Descriptor {
+  payload: Uint8Array
+}
+
+export interface CycleHeader {
+  number: number
+  time: number
+  /** The next cycle comes no sooner than this. */
+  nextAt: number
+  organization: Organization
+  /** Sorted: the segments' ids, ascending, which says whether to listen on but not where. Indexed: in cycle order. */
+  ids: number[]
+  /** Indexed only: each segment's length in bytes. */
+  lengths: number[]
+  /** The header's own length. Segments follow it. */
+  byteLength: number
+}
+
+/** Segments cut out of the cycles from `first` up to, but not including, `next`. */
+export interface SelectionHeader {
+  first: number
+  next: number
+  /** The edge's time up to which the selection is complete. */
+  time: number
+  /** Whether cycle `next` is already out. */
+  more: boolean
+}

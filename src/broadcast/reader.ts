@@ -1,0 +1,81 @@
+import { corrupt, crc32 } from './bytes.ts'
+
+/** Reads the wire format's primitives, with no help from TextDecoder. Running out of bytes is an error. */
+export class Reader {
+  readonly #bytes: Uint8Array
+  at = 0
+
+  constructor(bytes: Uint8Array) {
+    this.#bytes = bytes
+  }
+
+  get remaining(): number {
+    return this.#bytes.length - this.at
+  }
+
+  byte(): number {
+    if (this.at >= this.#bytes.length) throw corrupt('it ends early')
+    return this.#bytes[this.at++]
+  }
+
+  bytes(length: number): Uint8Array {
+    if (length > this.remaining) throw corrupt('it ends early')
+    this.at += length
+    return this.#bytes.subarray(this.at - length, this.at)
+  }
+
+  /** LEB128, up to 2^53. */
+  uint(): number {
+    let value = 0
+    for (let scale = 1; scale <= 2 ** 49; scale *= 128) {
+      const byte = this.byte()
+      value += (byte & 0x7f) * scale
+      if (byte < 0x80) return value
+    }
+    throw corrupt('an integer is too long')
+  }
+
+  /** Zigzag: 0, −1, 1, −2 … */
+  int(): number {
+    const value = this.uint()
+    return value % 2 === 0 ? value / 2 : -(value + 1) / 2
+  }
+
+  /** A count of things that each take at least a byte. */
+  count(): number {
+    const count = this.uint()
+    if (count > this.remaining) throw corrupt('a count exceeds the bytes that follow')
+    return count
+  }
+
+  list<T>(item: () => T): T[] {
+    return Array.from({ length: this.count() }, item)
+  }
+
+  /** An integer that may be absent: a flag, then the integer. */
+  optionalInt(): number | undefined {
+    return this.byte() ? this.int() : undefined
+  }
+
+  text(): string {
+    const bytes = this.bytes(this.uint())
+    let text = ''
+    for (let i = 0; i < bytes.length; ) {
+      let point = bytes[i++]
+      if (point >= 0x80) {
+        let more = point >= 0xf0 ? 3 : point >= 0xe0 ? 2 : 1
+        for (point &= 0x3f >> more; more > 0; more--) point = (point << 6) | (bytes[i++] & 0x3f)
+        if (point > 0x10ffff) throw corrupt('text is not UTF-8')
+      }
+      text += String.fromCodePoint(point)
+    }
+    return text
+  }
+
+  /** Checks the CRC that follows against the bytes from `start` to here. */
+  checksum(start: number): void {
+    const actual = crc32(this.#bytes.subarray(start, this.at))
+    const [a, b, c, d] = this.bytes(4)
+    if ((a | (b << 8) | (c << 16) | (d << 24)) >>> 0 !== actual) throw corrupt('a checksum is wrong')
+  }
+}

@@ -22,10 +22,14 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
   let rows: Row[] = []
   let weights: number[] = []
   let pairs = 0
+  /** Counts each copy of a row, because weights multiply and operators further on spell them out. */
+  let given = 0
 
   function emit(row: Row, weight: number): void {
     rows.push(row)
     weights.push(weight)
+    given += Math.abs(weight)
+    checkStepRows(given, options, 'join')
   }
 
   /** Gives the total weight of the candidates that match, and emits them `weight` times. */
@@ -38,7 +42,7 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
       if (weight !== 0) emit(joined, weight * candidate.weight)
     }
     pairs += candidates.length
-    checkStepRows(Math.max(rows.length, pairs / PAIRS_PER_ROW), options, 'join')
+    checkStepRows(pairs / PAIRS_PER_ROW, options, 'join')
     return matched
   }
 
@@ -59,6 +63,7 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
   return {
     step([input, change]) {
       pairs = 0
+      given = 0
       if (left.size > 0 && change.rows.length > 0) rejoin(change)
       right.addAll(change)
       for (let i = 0; i < input.rows.length; i++) {

@@ -1,0 +1,125 @@
+import { describe, expect, test } from 'vitest'
+import { decodeEnd, decodeKeyframe, decodeSelection, readSegment } from '../../src/broadcast/decode.ts'
+import { decodeBatch } from '../../src/broadcast/decode-batch.ts'
+import {
+  encodeCycle,
+  encodeEnd,
+  encodeKeyframe,
+  encodeSegment,
+  encodeSelection,
+} from '../../src/broadcast/encode.ts'
+import { encodeBatch } from '../../src/broadcast/encode-batch.ts'
+import { MAX_BATCH_CELLS, MAX_INFLATED_BYTES, ORGANIZATIONS } from '../../src/broadcast/format.ts'
+import { Reader } from '../../src/broadcast/reader.ts'
+import { Writer } from '../../src/broadcast/writer.ts'
+import { Problem } from '../../src/problem.ts'
+import { Random } from '../property/random.ts'
+import { corruptData, fromHex, readCycle, someBatch } from './support.ts'
+
+const someSegment = (random: Random) =>
+  encodeSegment(
+    { kind: 'rows', id: 7, bucket: 0, step: random.int(5, 500), previous: 4, planVersion: 1 },
+    encodeBatch(someBatch(random)),
+  )
+
+const someCycle = (random: Random) =>
+  encodeCycle(
+    { number: 1, time: 5000, nextAt: 6000, organization: random.pick(ORGANIZATIONS) },
+    random.list(0, 3, () => ({ id: 7, bytes: someSegment(random) })),
+  )
+
+const someSelection = (random: Random) =>
+  encodeSelection(
+    { first: 1, next: 3, time: 5000, more: false },
+    random.list(0, 3, () => someSegment(random)),
+  )
+
+const someKeyframe = (random: Random) =>
+  encodeKeyframe({ time: 5000, flows: new Map(random.list(0, 3, (id) => [id, someBatch(random)])) })
+
+const decodeSegment = (bytes: Uint8Array) => readSegment(new Reader(bytes))
+
+const truncated = (random: Random, bytes: Uint8Array) => bytes.subarray(0, random.int(0, bytes.length - 1))
+
+/** Half the changes fall near the start, where the counts and lengths are. */
+function altered(random: Random, bytes: Uint8Array) {
+  const copy = bytes.slice()
+  const positions = random.list(1, 3, () =>
+    random.int(0, Math.min(random.pick([16, Infinity]), bytes.length - 1)),
+  )
+  for (const at of new Set(positions)) copy[at] ^= random.pick([1, 0x80, 0xff, random.int(1, 255)])
+  return copy
+}
+
+/** How decoding ends, over many inputs that are each damaged in many ways. */
+function outcomes(
+  some: (random: Random) => Uint8Array,
+  damage: typeof altered,
+  decode: (bytes: Uint8Array) => unknown,
+) {
+  const seen = new Set<string>()
+  for (let seed = 1; seed <= 150; seed++) {
+    const random = new Random(seed)
+    const bytes = some(random)
+    for (let round = 0; round < 20; round++) {
+      try {
+        decode(damage(random, bytes))
+        seen.add('a value')
+      } catch (error) {
+        seen.add(error instanceof Problem ? error.code : `seed ${seed}: ${error}`)
+      }
+    }
+  }
+  return [...seen].sort()
+}
+
+describe.each([
+  { name: 'a segment', some: someSegment, decode: decodeSegment },
+  { name: 'a cycle', some: someCycle, decode: readCycle },
+  { name: 'a selection', some: someSelection, decode: decodeSelection },
+])('$name', ({ some, decode }) => {
+  test('is refused when truncated or altered', () => {
+    expect(outcomes(some, truncated, decode)).toEqual(['corrupt-data'])
+    expect(outcomes(some, altered, decode)).toEqual(['corrupt-data'])
+  })
+})
+
+describe.each([
+  { name: 'a batch', some: (random: Random) => encodeBatch(someBatch(random)), decode: decodeBatch },
+  { name: 'a keyframe', some: someKeyframe, decode: decodeKeyframe },
+  { name: 'an end', some: () => encodeEnd(new Problem('conflict', 'Replaced by 😀.')), decode: decodeEnd },
+])('$name, which has no checksum of its own,', ({ some, decode }) => {
+  test('is refused when truncated, and is refused or read when altered', () => {
+    expect(outcomes(some, truncated, decode)).toEqual(['corrupt-data'])
+    expect(outcomes(some, altered, decode)).toEqual(['a value', 'corrupt-data'])
+  })
+})
+
+const refusedFor = (reason: string) =>
+  expect.objectContaining({ ...corruptData, message: expect.stringContaining(reason) })
+
+const batchOf = (flags: number, rows: number, width: number, length: number) =>
+  new Writer().byte(flags).byte(0).uint(rows).uint(width).uint(length).finish()
+
+test.each([
+  ['too many rows', batchOf(0, MAX_BATCH_CELLS + 1, 0, 0), 'too large'],
+  ['too many cells', batchOf(0, 2 ** 12, 2 ** 12, 0), 'too large'],
+  ['too long a body', batchOf(2, 1, 1, MAX_INFLATED_BYTES + 1), 'too large'],
+  ['an endless integer', fromHex('00 00 ffffffffffffffffff'), 'too long'],
+  ['a body that is not DEFLATE', fromHex('02 00 01 01 01 01 ff'), 'does not inflate'],
+  ['an unknown encoding', fromHex('00 00 01 01 01 08'), 'unknown'],
+  ['ten decimal places', fromHex('00 00 01 01 04 020a0100'), 'decimal places'],
+  ['a dictionary longer than its bytes', fromHex('00 00 01 01 04 07ffff7f'), 'count exceeds'],
+  ['a word outside the dictionary', fromHex('00 00 01 01 05 0701016101'), 'out of range'],
+  ['a code point beyond Unicode', fromHex('00 00 01 01 06 0604f7bfbfbf'), 'not UTF-8'],
+])('a batch with %s is refused', (_, bytes, reason) => {
+  expect(() => decodeBatch(bytes)).toThrow(refusedFor(reason))
+})
+
+test('a newer format, kind or organization is refused even though its checksum is right', () => {
+  const sealed = (hex: string) => new Writer().bytes(fromHex(hex)).checksum().finish()
+  expect(() => decodeSegment(sealed('20 010001010100'))).toThrow(refusedFor('format 2'))
+  expect(() => decodeSegment(sealed('13 010001010100'))).toThrow(refusedFor('unknown kind'))
+  expect(() => readCycle(sealed('eb 02 05 0001000000'))).toThrow(refusedFor('format 2'))
+  expect(() => readCycle(sealed('eb 01 05 0201000000'))).toThrow(refusedFor('unknown organization'))
+})

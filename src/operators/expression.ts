@@ -1,6 +1,6 @@
 import type { Expr } from '../graph/plan.ts'
 import type { Row, Value } from '../schema.ts'
-import { checkLength, FUNCTIONS } from './functions.ts'
+import { FUNCTIONS, MAX_TEXT_LENGTH } from './functions.ts'
 import { likeMatcher } from './like.ts'
 import { compareValues } from './order.ts'
 
@@ -104,13 +104,12 @@ const FORMS: Record<string, Form> = {
       const between = separator(row) as string | null
       if (between === null) return null
       const parts = args.map((arg) => arg(row) as string | null).filter((part) => part !== null)
-      return (
-        checkLength(parts.reduce((sum, part) => sum + part.length + between.length, 0)) ?? parts.join(between)
-      )
+      const length = parts.reduce((sum, part) => sum + part.length + between.length, -between.length)
+      return length > MAX_TEXT_LENGTH ? null : parts.join(between)
     },
   like: ([a, pattern, escapeWith]) => {
     let compiledFor: Value = null
-    let matches: (text: string) => boolean
+    let matches: (text: string) => boolean | null
     return (row) => {
       const text = a(row)
       const wanted = pattern(row)

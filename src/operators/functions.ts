@@ -1,12 +1,12 @@
-import { Problem } from '../problem.ts'
 import type { Value } from '../schema.ts'
 import { asTimestamp, formatTimestamp, parseTimestamp } from '../values.ts'
-import { datePart, dateTrunc } from './calendar.ts'
+import { datePart, dateTrunc, floorTo } from './calendar.ts'
 
-const MAX_TEXT_LENGTH = 1_000_000
+/** A longer result is null, like any other fault, so that one row cannot stop a query. */
+export const MAX_TEXT_LENGTH = 1_000_000
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i
-const TRUE = /^(t|true|y|yes|on|1)$/i
-const FALSE = /^(f|false|n|no|off|0)$/i
+const TRUE = /^(t|tr|tru|true|y|ye|yes|on|1)$/i
+const FALSE = /^(f|fa|fal|fals|false|n|no|of|off|0)$/i
 
 /**
  * Functions that give null for a null argument, so they never see one. The binder has checked the
@@ -36,7 +36,7 @@ export const FUNCTIONS: Record<string, (...args: never[]) => Value> = {
   round: (a: number, digits = 0) => toDigits(a, digits, Math.round),
   trunc: (a: number, digits = 0) => toDigits(a, digits, Math.floor),
 
-  append: (a: string, b: string) => checkLength(a.length + b.length) ?? a + b,
+  append: (a: string, b: string) => (a.length + b.length > MAX_TEXT_LENGTH ? null : a + b),
   lower: (text: string) => text.toLowerCase(),
   upper: (text: string) => text.toUpperCase(),
   length: (text: string) => [...text].length,
@@ -44,12 +44,12 @@ export const FUNCTIONS: Record<string, (...args: never[]) => Value> = {
   ltrim: (text: string, set = ' ') => trim(text, set, true, false),
   rtrim: (text: string, set = ' ') => trim(text, set, false, true),
   btrim: (text: string, set = ' ') => trim(text, set, true, true),
-  lpad: (text: string, length: number, fill = ' ') => pad(text, length, fill).reverse().join(''),
-  rpad: (text: string, length: number, fill = ' ') => pad(text, length, fill).join(''),
+  lpad: (text: string, length: number, fill = ' ') => pad(text, length, fill)?.reverse().join('') ?? null,
+  rpad: (text: string, length: number, fill = ' ') => pad(text, length, fill)?.join('') ?? null,
   left: (text: string, count: number) => slice(text, 0, count),
   right: (text: string, count: number) => (Math.trunc(count) === 0 ? '' : slice(text, -count)),
   substr: (text: string, from: number, count = Infinity) =>
-    count < 0 ? null : slice(text, Math.max(from - 1, 0), Math.max(from - 1 + count, 0)),
+    count < 0 ? null : slice(text, Math.max(from - 1, 0), Math.max(Math.trunc(from) - 1 + count, 0)),
   strpos: (text: string, part: string) => {
     const at = text.indexOf(part)
     return at < 0 ? 0 : [...text.slice(0, at)].length + 1
@@ -57,17 +57,19 @@ export const FUNCTIONS: Record<string, (...args: never[]) => Value> = {
   starts_with: (text: string, part: string) => text.startsWith(part),
   replace: (text: string, from: string, to: string) => {
     const parts = from === '' ? [text] : text.split(from)
-    return checkLength(text.length + (parts.length - 1) * (to.length - from.length)) ?? parts.join(to)
+    const length = text.length + (parts.length - 1) * (to.length - from.length)
+    return length > MAX_TEXT_LENGTH ? null : parts.join(to)
   },
   split_part: (text: string, separator: string, n: number) => {
     const parts = separator === '' ? [text] : text.split(separator)
-    return n === 0 ? null : (parts[n > 0 ? n - 1 : parts.length + n] ?? '')
+    const nth = Math.trunc(n)
+    return nth === 0 ? null : (parts[nth > 0 ? nth - 1 : parts.length + nth] ?? '')
   },
 
   date_part: datePart,
   date_trunc: dateTrunc,
   date_bin: (stride: number, time: number, origin = 0) =>
-    stride > 0 ? asTimestamp(Math.floor((time - origin) / stride) * stride + origin) : null,
+    stride > 0 ? asTimestamp(floorTo(time, stride, origin)) : null,
 
   to_text: (value: number | boolean) => String(value),
   time_to_text: formatTimestamp,
@@ -76,11 +78,6 @@ export const FUNCTIONS: Record<string, (...args: never[]) => Value> = {
   text_to_number: (text: string) => (DECIMAL.test(text.trim()) ? Number(text) : null),
   text_to_boolean: (text: string) => (TRUE.test(text.trim()) ? true : FALSE.test(text.trim()) ? false : null),
   boolean_to_number: (value: boolean) => Number(value),
-}
-
-export function checkLength(length: number): undefined {
-  if (length <= MAX_TEXT_LENGTH) return
-  throw new Problem('limit-exceeded', `An expression made a text of more than ${MAX_TEXT_LENGTH} characters.`)
 }
 
 /** Works on the decimal spelling, as PostgreSQL's numeric does, so that 1.005 rounds to 1.01. */
@@ -102,18 +99,19 @@ function slice(text: string, from: number, to?: number): string {
 
 function trim(text: string, set: string, leading: boolean, trailing: boolean): string {
   const characters = [...text]
+  const unwanted = new Set(set)
   let from = 0
   let to = characters.length
-  while (leading && from < to && set.includes(characters[from])) from++
-  while (trailing && from < to && set.includes(characters[to - 1])) to--
+  while (leading && from < to && unwanted.has(characters[from])) from++
+  while (trailing && from < to && unwanted.has(characters[to - 1])) to--
   return characters.slice(from, to).join('')
 }
 
 /** The text cut to `length`, and the filling that brings it there. */
-function pad(text: string, length: number, fill: string): [string, string] {
-  checkLength(length)
+function pad(text: string, length: number, fill: string): [string, string] | undefined {
+  if (length > MAX_TEXT_LENGTH) return undefined
   const kept = [...text].slice(0, Math.max(length, 0))
-  const filler = [...fill]
-  const missing = filler.length > 0 ? length - kept.length : 0
-  return [kept.join(''), Array.from({ length: missing }, (_, i) => filler[i % filler.length]).join('')]
+  const period = [...fill].length
+  const missing = Math.max(length - kept.length, 0)
+  return [kept.join(''), period ? fill.repeat(missing / period) + slice(fill, 0, missing % period) : '']
 }

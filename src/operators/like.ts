@@ -1,8 +1,12 @@
 const ANY_RUN = 0
 const ANY_ONE = 1
+const STEPS_PER_CHARACTER = 100
 
-/** Compiles a LIKE pattern. Matching takes at most pattern × text steps, which a RegExp cannot promise. */
-export function likeMatcher(pattern: string, escapeWith: string): (text: string) => boolean {
+/**
+ * Compiles a LIKE pattern. Matching takes linear time, which a RegExp cannot promise: it gives null
+ * when it runs out of steps, and only a pattern of over 100 characters can.
+ */
+export function likeMatcher(pattern: string, escapeWith: string): (text: string) => boolean | null {
   const parts: (string | number)[] = []
   const characters = [...pattern]
   for (let i = 0; i < characters.length; i++) {
@@ -15,7 +19,9 @@ export function likeMatcher(pattern: string, escapeWith: string): (text: string)
     let at = 0
     let retryPart = -1
     let retryAt = 0
+    let steps = STEPS_PER_CHARACTER * (text.length + parts.length)
     while (at < text.length) {
+      if (steps-- === 0) return null
       const expected = parts[part]
       if (expected === ANY_RUN) {
         retryPart = ++part

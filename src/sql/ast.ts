@@ -13,7 +13,7 @@ export type Term = { at: number } & (
   | { kind: 'parameter'; name: string }
   | { kind: 'column'; table?: Name; name: Name }
   | { kind: 'call'; name: string; args: Term[]; star?: boolean }
-  | { kind: 'cast'; value: Term; type: Name }
+  | { kind: 'cast'; value: Term; type: Name; size: number[] }
 )
 
 export type Call = Extract<Term, { kind: 'call' }>

@@ -1,4 +1,4 @@
-import type { Expr } from '../graph/plan.ts'
+import type { AggregateCall, Expr } from '../graph/plan.ts'
 import { LIMITS } from '../limits.ts'
 import { didYouMean } from '../suggest.ts'
 import { canonicalJson } from '../values.ts'
@@ -7,11 +7,23 @@ import { typeCall } from './calls.ts'
 import { sqlError } from './error.ts'
 import { castNamed, type Typed } from './types.ts'
 
-export const AGGREGATES = ['count', 'sum', 'avg', 'min', 'max']
+/** Each aggregate, and the accumulator that computes it. */
+export const AGGREGATES = new Map<string, AggregateCall['fn']>([
+  ...(['count', 'sum', 'avg', 'min', 'max'] as const).map((fn) => [fn, fn] as const),
+  ['bool_and', 'min'],
+  ['every', 'min'],
+  ['bool_or', 'max'],
+])
 export const WINDOWS = ['tumble', 'hop']
 
 /** A chain such as a + b + c nests without parentheses, so the typed tree may be deeper than the text. */
 const MAX_DEPTH = 4 * LIMITS.sqlDepth
+
+/** A constant's text counts towards a query's size, since folding can make much of it from little. */
+const CHARACTERS_PER_TERM = 64
+
+const CLOCKS = ['now', 'current_timestamp', 'localtimestamp', 'current_date']
+const OTHER_FUNCTIONS = [...AGGREGATES.keys(), ...WINDOWS, 'now', 'trim']
 
 /** Values by name, or by position for $1, $2 and so on. */
 export type Params = Record<string, unknown> | unknown[]
@@ -27,14 +39,16 @@ export interface Scope {
 export class ExpressionBinder {
   /** Each use of a parameter so far, by name. */
   readonly parameters: string[] = []
-  readonly #params: Params | undefined
+  readonly #params: Map<string, unknown> | undefined
   readonly #sizes = new WeakMap<Expr, number>()
   #terms = 0
   #depth = 0
 
   /** With no `params`, each parameter stands for NULL, which lets a named query be checked before it is used. */
   constructor(params: Params | undefined) {
-    this.#params = params
+    this.#params =
+      params &&
+      new Map(Array.isArray(params) ? params.map((v, i) => [`${i + 1}`, v]) : Object.entries(params))
   }
 
   get isChecking(): boolean {
@@ -43,12 +57,19 @@ export class ExpressionBinder {
 
   bind(term: Term, scope: Scope): Typed {
     if (++this.#depth > MAX_DEPTH) throw sqlError(term.at, 'This expression is nested too deeply.')
+    const before = this.#terms
     const typed = this.#bind(term, scope)
     this.#depth--
-    if (++this.#terms + this.#sizeOf(typed.expr) > LIMITS.expressionTerms) {
-      throw sqlError(term.at, `A query may have at most ${LIMITS.expressionTerms} terms in its expressions.`)
-    }
+    const size = this.#sizeOf(typed.expr)
+    // The parts are counted already, so a call costs what it adds to them.
+    this.#spend('lit' in typed.expr ? size : Math.max(1, before + size - this.#terms), term.at)
     return typed
+  }
+
+  #spend(terms: number, at: number): void {
+    this.#terms += terms
+    if (this.#terms <= LIMITS.expressionTerms) return
+    throw sqlError(at, `A query may have at most ${LIMITS.expressionTerms} terms in its expressions.`)
   }
 
   #bind(term: Term, scope: Scope): Typed {
@@ -60,7 +81,7 @@ export class ExpressionBinder {
       case 'column':
         return scope.column(term)
       case 'cast':
-        return castNamed(this.bind(term.value, scope), term.type)
+        return castNamed(this.bind(term.value, scope), term.type, term.size)
       case 'call':
         return this.#call(term, scope)
     }
@@ -69,21 +90,21 @@ export class ExpressionBinder {
   #call(call: Call, scope: Scope): Typed {
     const { name, at } = call
     if (call.star && name !== 'count') throw sqlError(at, 'Only count() takes *.')
-    if (AGGREGATES.includes(name)) return scope.aggregate(call)
+    if (AGGREGATES.has(name)) return scope.aggregate(call)
     if (WINDOWS.includes(name)) {
       throw sqlError(
         at,
         `${name}() belongs in GROUP BY. Select window_start or window_end to see the window.`,
       )
     }
-    if (name === 'now') {
+    if (CLOCKS.includes(name)) {
       if (call.args.length > 0) throw sqlError(at, 'now() takes no arguments.')
-      return scope.now(at)
+      return name === 'current_date' ? typeCall('date', [scope.now(at)], at, []) : scope.now(at)
     }
     const args = call.args.flatMap((arg, i) =>
       name === 'in' && i > 0 ? this.#list(arg, scope) : this.bind(arg, scope),
     )
-    return typeCall(name, args, at, [...AGGREGATES, ...WINDOWS, 'now', 'trim', 'extract', 'position'])
+    return typeCall(name, args, at, OTHER_FUNCTIONS)
   }
 
   /** In an IN list, a parameter that is an array stands for its items. */
@@ -93,23 +114,26 @@ export class ExpressionBinder {
     if (value.length > LIMITS.expressionTerms / 2) {
       throw sqlError(term.at, `A list may have at most ${LIMITS.expressionTerms / 2} items.`)
     }
-    return value.map((item) => constant(item, term.at))
+    const items = value.map((item) => constant(item, term.at))
+    for (const { expr } of items) this.#spend(this.#sizeOf(expr), term.at)
+    return items
   }
 
   #parameter(name: string, at: number): unknown {
     this.parameters.push(name)
-    const params = this.#params
-    if (!params) return null
-    const given = new Map(
-      Array.isArray(params) ? params.map((v, i) => [`${i + 1}`, v]) : Object.entries(params),
+    const given = this.#params
+    if (!given) return null
+    if (given.get(name) !== undefined) return given.get(name)
+    throw sqlError(
+      at,
+      `No value was given for the parameter $${name}.${given.has(name) ? '' : didYouMean(name, given.keys())}`,
     )
-    if (given.has(name)) return given.get(name)
-    throw sqlError(at, `No value was given for the parameter $${name}.${didYouMean(name, given.keys())}`)
   }
 
   /** The size once parts that are used twice, as by nullif(), are written out. */
   #sizeOf(expr: Expr): number {
-    if (!('fn' in expr)) return 1
+    if ('col' in expr) return 1
+    if ('lit' in expr) return 1 + Math.floor(String(expr.lit).length / CHARACTERS_PER_TERM)
     const size = this.#sizes.get(expr) ?? expr.args.reduce((sum, arg) => sum + this.#sizeOf(arg), 1)
     this.#sizes.set(expr, size)
     return size
@@ -117,8 +141,17 @@ export class ExpressionBinder {
 }
 
 function constant(value: unknown, at: number): Typed {
-  if (typeof value === 'number') return { expr: { lit: value }, type: 'number', at }
+  if (typeof value === 'number' && Number.isFinite(value)) return { expr: { lit: value }, type: 'number', at }
   if (typeof value === 'boolean') return { expr: { lit: value }, type: 'boolean', at }
   if (typeof value === 'string' || value === null) return { expr: { lit: value }, type: 'unknown', at }
-  return { expr: { lit: canonicalJson(value) }, type: 'json', at }
+  if (value instanceof Date) return constant(value.toJSON(), at)
+  if (typeof value === 'object' && nestsWithin(value, LIMITS.sqlDepth)) {
+    return { expr: { lit: canonicalJson(value) }, type: 'json', at }
+  }
+  throw sqlError(at, `A parameter must be JSON with finite numbers, nested at most ${LIMITS.sqlDepth} deep.`)
+}
+
+function nestsWithin(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return true
+  return depth > 0 && Object.values(value).every((item) => nestsWithin(item, depth - 1))
 }

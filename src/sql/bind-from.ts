@@ -16,9 +16,21 @@ interface VisibleColumn extends TypedColumn {
 /** The relations of a FROM clause, and the names that they bring into scope. */
 export class From {
   readonly relations: Relation[] = []
+  readonly #items: FromItem[] = []
+  readonly #aliases: Name[]
   readonly #tables: string[] = []
-  readonly #columns: VisibleColumn[] = []
+  /** By id. */
+  readonly #columns = new Map<number, VisibleColumn>()
+  /** By name in lower case. */
+  readonly #named = new Map<string, VisibleColumn[]>()
+  /** What `*` stands for. */
+  #star: VisibleColumn[] = []
   #nextId = 0
+
+  /** `aliases` are those of the select list. They only serve to explain an unknown name. */
+  constructor(aliases: Name[]) {
+    this.#aliases = aliases
+  }
 
   newId(): number {
     return this.#nextId++
@@ -31,55 +43,86 @@ export class From {
       throw sqlError(name.at, `"${name.text}" is in FROM twice. Give one of them an alias.`)
     }
     if (source.kind === 'events') this.#checkEvents(item)
-    const left = (item.using ?? []).map((column) =>
-      this.column({ kind: 'column', name: column, at: column.at }),
-    )
+    const left = (item.using ?? []).map((column) => this.#find(undefined, column, []))
     const ids = Array.from({ length: source.width }, () => this.newId())
     const relation = { source, ids, outer: item.outer, on: [] }
     this.relations.push(relation)
+    this.#items.push(item)
     this.#tables.push(name.text)
-    for (const [i, column] of source.columns.entries()) {
+    const added = source.columns.map((column, i): VisibleColumn => {
       const merged = item.using?.some((shared) => nameMatches(shared, column.name)) ?? false
-      this.#columns.push({ ...column, id: ids[i], table: name.text, merged })
+      return { ...column, id: ids[i], table: name.text, merged }
+    })
+    for (const column of added) {
+      const lowerCase = column.name.toLowerCase()
+      this.#columns.set(column.id, column)
+      this.#named.set(lowerCase, [...(this.#named.get(lowerCase) ?? []), column])
     }
+    // As in the standard, the USING columns come first.
+    this.#star = [...new Set([...left, ...this.#star, ...added.filter((column) => !column.merged)])]
     const using = (item.using ?? []).map((column, i) => {
-      const right = this.column({ kind: 'column', table: name, name: column, at: column.at })
-      return typeCall('=', [left[i], right], column.at, []).expr
+      const sides = [left[i], this.#find(name, column, [])].map((side) => typed(side, column.at))
+      return typeCall('=', sides, column.at, []).expr
     })
     return { relation, using }
   }
 
   has(name: Name): boolean {
-    return this.#columns.some((column) => nameMatches(name, column.name))
+    return this.#matching(name).length > 0
   }
 
   /** What `*` or `table.*` stands for. */
   all(table: Name | undefined): VisibleColumn[] {
-    if (!table) return this.#columns.filter((column) => !column.merged)
+    if (!table) return this.#star
     if (!this.#tables.some((known) => nameMatches(table, known))) {
-      throw sqlError(table.at, `"${table.text}" is not in FROM.${didYouMean(table.text, this.#tables)}`)
+      throw sqlError(table.at, `"${table.text}" is not in FROM.${this.#tableHint(table)}`)
     }
-    return this.#columns.filter((column) => nameMatches(table, column.table))
+    return [...this.#columns.values()].filter((column) => nameMatches(table, column.table))
   }
 
   /** `otherNames` are offered too when the name is unknown. */
   column({ table, name, at }: ColumnTerm, otherNames: string[] = []): Typed {
-    const candidates = this.all(table)
-    const matches = candidates.filter((column) => nameMatches(name, column.name))
-    if (matches.length === 1) return { expr: { col: matches[0].id }, type: matches[0].type, at }
-    if (matches.length > 1) {
-      const choices = matches.map((column) => `${column.table}.${column.name}`).join(' or ')
-      throw sqlError(at, `"${name.text}" is ambiguous. Write ${choices}.`)
-    }
-    const hint = /^window_(start|end)$/i.test(name.text)
-      ? ' It exists outside WHERE and aggregates, in a query with GROUP BY tumble(…) or hop(…).'
-      : didYouMean(name.text, [...candidates.map((column) => column.name), ...otherNames]) ||
-        (name.quoted ? " Text goes in single quotes: 'like this'." : '')
-    throw sqlError(name.at, `There is no column "${name.text}"${table ? ` in ${table.text}` : ''}.${hint}`)
+    return typed(this.#find(table, name, otherNames), at)
   }
 
   nameOf(id: number): string | undefined {
-    return this.#columns.find((column) => column.id === id)?.name
+    return this.#columns.get(id)?.name
+  }
+
+  /** The ids of the key of the table that has this column. */
+  keyOfTableWith(id: number): number[] | undefined {
+    const relation = this.relations.find(({ ids }) => ids.includes(id))
+    return relation?.source.key?.map((at) => relation.ids[at])
+  }
+
+  #matching(name: Name): VisibleColumn[] {
+    return (this.#named.get(name.text.toLowerCase()) ?? []).filter((column) => nameMatches(name, column.name))
+  }
+
+  #find(table: Name | undefined, name: Name, otherNames: string[]): VisibleColumn {
+    const matches = this.#matching(name).filter((column) =>
+      table ? nameMatches(table, column.table) : !column.merged,
+    )
+    if (matches.length === 1) return matches[0]
+    if (matches.length > 1) {
+      const choices = matches.map((column) => `${column.table}.${column.name}`).join(' or ')
+      throw sqlError(name.at, `"${name.text}" is ambiguous. Write ${choices}.`)
+    }
+    const known = new Set([...this.all(table).map((column) => column.name), ...otherNames])
+    const [elsewhere] = this.#matching(name)
+    const hint = elsewhere
+      ? ` Did you mean ${elsewhere.table}.${elsewhere.name}?`
+      : /^window_(start|end)$/i.test(name.text)
+        ? ' It exists outside WHERE and aggregates, in a query with GROUP BY tumble(…) or hop(…).'
+        : this.#aliases.some((alias) => nameMatches(name, alias.text))
+          ? ' An alias from SELECT can only stand alone in GROUP BY or ORDER BY. Repeat its expression here.'
+          : didYouMean(name.text, known) || (name.quoted ? " Text goes in single quotes: 'like this'." : '')
+    throw sqlError(name.at, `There is no column "${name.text}"${table ? ` in ${table.text}` : ''}.${hint}`)
+  }
+
+  #tableHint(table: Name): string {
+    const renamed = this.#items.find(({ name }) => nameMatches(table, name.text))?.alias
+    return renamed ? ` Use its alias, ${renamed.text}.` : didYouMean(table.text, this.#tables)
   }
 
   #checkEvents({ name, outer }: FromItem): void {
@@ -97,4 +140,8 @@ export class From {
       )
     }
   }
+}
+
+function typed({ id, type }: VisibleColumn, at: number): Typed {
+  return { expr: { col: id }, type, at }
 }

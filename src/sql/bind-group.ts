@@ -2,12 +2,12 @@ import type { AggregateCall, Expr } from '../graph/plan.ts'
 import { LIMITS } from '../limits.ts'
 import { paneMs } from '../operators/panes.ts'
 import { type Call, type ColumnTerm, nameMatches, type Term } from './ast.ts'
-import type { ExpressionBinder, Scope } from './bind-expression.ts'
+import { AGGREGATES, type ExpressionBinder, type Scope } from './bind-expression.ts'
 import type { From } from './bind-from.ts'
 import type { GroupBy } from './bound.ts'
 import { sqlError } from './error.ts'
-import { apply, columnsOf, sameExpr, substitute } from './exprs.ts'
-import { coerce, type Typed } from './types.ts'
+import { apply, columnsOf, mapColumns, sameExpr, substitute } from './exprs.ts'
+import { coerce, type SqlType, type Typed } from './types.ts'
 
 const WINDOW_COLUMNS = ['window_start', 'window_end']
 const MAX_WINDOW_MS = 366 * 86_400_000
@@ -49,7 +49,8 @@ export class GroupBinder {
     if (!events.source.time) {
       throw sqlError(
         at,
-        'A window needs event time, and this stream has none. Declare which column is its `time`.',
+        'A window needs event time, and these events have none. A stream must declare its `time`, ' +
+          'and a named query over a private stream must select it.',
       )
     }
     const [slide, size = slide] = args.map((arg) => this.#duration(arg))
@@ -60,9 +61,7 @@ export class GroupBinder {
     if (sizeMs / paneMs(slideMs, sizeMs) > LIMITS.windowPanes) {
       throw sqlError(at, `Make the size a multiple of the slide, and at most ${LIMITS.windowPanes} times it.`)
     }
-    const time = substitute(events.source.time, (part) =>
-      'col' in part ? { col: events.ids[part.col] } : undefined,
-    )
+    const time = mapColumns(events.source.time, (at) => ({ col: events.ids[at] }))
     this.groupBy.window = { time, slideMs, sizeMs, endId: this.#from.newId() }
   }
 
@@ -85,13 +84,24 @@ export class GroupBinder {
   /** Rewrites an expression over input columns as one over the keys, or refuses it. */
   overKeys(expr: Expr, placeOf: (id: number) => number): Expr {
     const { keys } = this.groupBy
-    const grouped = substitute(expr, (part) => {
-      const key = 'lit' in part ? undefined : keys.find((candidate) => sameExpr(candidate.expr, part))
-      return key && { col: key.id }
-    })
-    for (const id of columnsOf(grouped)) {
+    const replace = (part: Expr): Expr | undefined => {
+      const whole = 'lit' in part ? undefined : keys.find((key) => sameExpr(key.expr, part))
+      if (whole) return { col: whole.id }
+      for (const key of keys) {
+        const rest = withKeyInside(part, key)
+        if (rest) return substitute(rest, replace)
+      }
+      return undefined
+    }
+    const grouped = substitute(expr, replace)
+    for (const id of new Set(columnsOf(grouped))) {
       const name = this.#from.nameOf(id)
       if (name === undefined || id === this.#nowId || keys.some((key) => key.id === id)) continue
+      // A table's key settles its other columns, so grouping by one of those too changes no group.
+      if (this.#from.keyOfTableWith(id)?.every((part) => keys.some((key) => key.id === part))) {
+        keys.push({ id, expr: { col: id } })
+        continue
+      }
       throw sqlError(
         placeOf(id),
         `"${name}" must be in GROUP BY, or inside an aggregate such as max(${name}).`,
@@ -113,17 +123,16 @@ export class GroupBinder {
     const value: Typed = star
       ? { expr: { lit: 1 }, type: 'number', at }
       : this.#binder.bind(args[0], this.#input)
-    const fn = name as AggregateCall['fn']
-    const numeric = (fn === 'sum' || fn === 'avg') && value.type !== 'interval'
-    const arg = numeric ? coerce(value, 'number', `The argument of ${fn}()`) : value.expr
+    const fn = AGGREGATES.get(name) as AggregateCall['fn']
+    const wanted = argumentType(name, value.type)
+    const arg = coerce(value, wanted, `The argument of ${name}()`)
     const { calls } = this.groupBy
     let entry = calls.find(({ call }) => call.fn === fn && sameExpr(call.arg, arg))
     if (!entry) {
       entry = { id: this.#from.newId(), call: { fn, arg } }
       calls.push(entry)
     }
-    const type = fn === 'count' || numeric ? 'number' : value.type === 'unknown' ? 'text' : value.type
-    return { expr: { col: entry.id }, type, at }
+    return { expr: { col: entry.id }, type: fn === 'count' ? 'number' : wanted, at }
   }
 
   /** Undefined for a parameter that has no value yet. */
@@ -136,4 +145,20 @@ export class GroupBinder {
     }
     throw sqlError(term.at, "A window's length must be a constant from 1 millisecond to 366 days.")
   }
+}
+
+function argumentType(aggregate: string, given: SqlType): SqlType {
+  if (aggregate === 'sum' || aggregate === 'avg') return given === 'interval' ? given : 'number'
+  if (AGGREGATES.get(aggregate) !== aggregate) return 'boolean'
+  return given === 'unknown' ? 'text' : given
+}
+
+/** AND and OR are flat, so a key such as `a AND b` may be just some of the operands of `part`. */
+function withKeyInside(part: Expr, { id, expr }: GroupBy['keys'][number]): Expr | undefined {
+  if (!('fn' in part && 'fn' in expr) || part.fn !== expr.fn || !['and', 'or'].includes(part.fn))
+    return undefined
+  const rest = part.args.filter((arg) => !expr.args.some((operand) => sameExpr(operand, arg)))
+  return rest.length + expr.args.length === part.args.length
+    ? apply(part.fn, { col: id }, ...rest)
+    : undefined
 }

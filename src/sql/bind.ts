@@ -6,7 +6,7 @@ import { From } from './bind-from.ts'
 import { GroupBinder } from './bind-group.ts'
 import type { BoundQuery, Source, TypedColumn } from './bound.ts'
 import { sqlError } from './error.ts'
-import { apply, conjuncts, sameExpr, substitute } from './exprs.ts'
+import { apply, conjuncts, mapColumns, sameExpr } from './exprs.ts'
 import { coerce, type Typed } from './types.ts'
 
 type Selected = TypedColumn & { expr: Expr }
@@ -17,7 +17,7 @@ export function isWindow(term: Term): term is Call {
 
 /** Resolves a query's names and types its expressions. `sources` are what its FROM items name, in order. */
 export function bind(select: Select, sources: Source[], binder: ExpressionBinder): BoundQuery {
-  const from = new From()
+  const from = new From(select.items.flatMap((item) => (item.kind === 'term' && item.alias) || []))
   const nowId = from.newId()
   const scope: Scope = {
     column: (term) => from.column(term),
@@ -41,19 +41,27 @@ export function bind(select: Select, sources: Source[], binder: ExpressionBinder
   for (const term of select.groupBy.filter(isWindow)) group?.setWindow(term)
   for (const term of select.groupBy) if (!isWindow(term)) group?.addKey(groupTerm(term, select.items, from))
   const output = group ? (term: Term): Typed => group.bind(term) : plain
-  const selected = uniquelyNamed(select.items.flatMap((item, i) => bindItem(item, i, from, output, group)))
+  const columns: Selected[] = []
+  for (const item of select.items) {
+    columns.push(...bindItem(item, columns.length, from, output, group))
+    if (columns.length > LIMITS.columns) {
+      const { at } = item.kind === 'all' ? item : item.term
+      throw sqlError(at, `A query may select at most ${LIMITS.columns} columns.`)
+    }
+  }
+  const selected = uniquelyNamed(columns)
   group?.groupBy.having.push(...condition(select.having, 'HAVING', output))
 
   const outputs = selected.map((column) => column.expr)
   const order = select.orderBy.map(({ term, descending, nullsFirst }): SortKey => {
-    const expr = orderedColumn(term, selected)?.expr ?? output(term).expr
+    const expr = orderedColumn(term, columns)?.expr ?? output(term).expr
     const col = outputs.findIndex((candidate) => sameExpr(candidate, expr))
     return { col: col < 0 ? outputs.push(expr) - 1 : col, descending, nullsFirst }
   })
 
   return {
     relations: from.relations,
-    where,
+    where: conjuncts(apply('and', ...where)),
     groupBy: group?.groupBy,
     nowId,
     outputs,
@@ -64,7 +72,7 @@ export function bind(select: Select, sources: Source[], binder: ExpressionBinder
   }
 }
 
-function isGrouped({ groupBy, having, items, orderBy }: Select): boolean {
+export function isGrouped({ groupBy, having, items, orderBy }: Select): boolean {
   const pending = [
     ...items.flatMap((item) => (item.kind === 'term' ? [item.term] : [])),
     ...orderBy.map((o) => o.term),
@@ -76,7 +84,7 @@ function isGrouped({ groupBy, having, items, orderBy }: Select): boolean {
     seen.add(term)
     if (term.kind === 'cast') pending.push(term.value)
     if (term.kind !== 'call') continue
-    if (AGGREGATES.includes(term.name)) return true
+    if (AGGREGATES.has(term.name)) return true
     pending.push(...term.args)
   }
   return groupBy.length > 0 || having !== undefined
@@ -85,22 +93,28 @@ function isGrouped({ groupBy, having, items, orderBy }: Select): boolean {
 /** GROUP BY may name a selected column by position, or by an alias that no input column has. */
 function groupTerm(term: Term, items: SelectItem[], from: From): Term {
   const name = bareName(term)
+  const star = items.findIndex(({ kind }) => kind === 'all')
+  if (term.kind === 'literal' && typeof term.value === 'number' && star >= 0 && term.value > star) {
+    throw sqlError(term.at, 'GROUP BY cannot count into or past *. Name the column.')
+  }
   const item =
     byPosition(term, items, 'GROUP BY') ??
     items.find(
       (each) =>
         name && !from.has(name) && each.kind === 'term' && each.alias && nameMatches(name, each.alias.text),
     )
-  if (item?.kind === 'all') throw sqlError(term.at, 'GROUP BY cannot point at *.')
-  return item?.term ?? term
+  return item?.kind === 'term' ? item.term : term
 }
 
 /** In ORDER BY, a selected column's name comes before an input column's. */
 function orderedColumn(term: Term, selected: Selected[]): Selected | undefined {
   const name = bareName(term)
-  return (
-    byPosition(term, selected, 'ORDER BY') ??
-    selected.find((column) => name && nameMatches(name, column.name))
+  if (!name) return byPosition(term, selected, 'ORDER BY')
+  const [first, ...others] = selected.filter((column) => nameMatches(name, column.name))
+  if (others.every(({ expr }) => sameExpr(expr, first.expr))) return first
+  throw sqlError(
+    term.at,
+    `Several selected columns are named "${name.text}". Qualify it, or give its position.`,
   )
 }
 
@@ -109,7 +123,13 @@ function bareName(term: Term): Name | undefined {
 }
 
 function byPosition<T>(term: Term, items: T[], clause: string): T | undefined {
-  if (term.kind !== 'literal' || typeof term.value !== 'number') return undefined
+  if (term.kind !== 'literal') return undefined
+  if (typeof term.value !== 'number') {
+    throw sqlError(
+      term.at,
+      `${clause} a constant does nothing. A column's name goes bare or in double quotes.`,
+    )
+  }
   const item = items[term.value - 1]
   if (item) return item
   throw sqlError(
@@ -151,8 +171,6 @@ function defaultName(term: Term, expr: Expr, from: From): string | undefined {
 
 /** Rows reach apps as objects, so a second "symbol" becomes "symbol_2". */
 function uniquelyNamed(columns: Selected[]): Selected[] {
-  if (columns.length > LIMITS.columns)
-    throw sqlError(0, `A query may select at most ${LIMITS.columns} columns.`)
   const written = new Set(columns.map((column) => column.name))
   const taken = new Set<string>()
   return columns.map((column) => {
@@ -192,7 +210,7 @@ function timeOf(from: From, group: GroupBinder | undefined): BoundQuery['time'] 
   if (!events?.source.time) return undefined
   const { time, timeShownBy } = events.source
   return {
-    expr: substitute(time, (part) => ('col' in part ? { col: events.ids[part.col] } : undefined)),
+    expr: mapColumns(time, (at) => ({ col: events.ids[at] })),
     shownBy: timeShownBy === undefined ? undefined : events.ids[timeShownBy],
   }
 }

@@ -1,11 +1,19 @@
 import type { Expr } from '../graph/plan.ts'
-import { UNIT_MS } from '../operators/calendar.ts'
 import { didYouMean } from '../suggest.ts'
 import { sqlError } from './error.ts'
 import { apply } from './exprs.ts'
-import { article, cast, coerce, type SqlType, type Typed, tryCoerce, unify, unreadable } from './types.ts'
-
-type Result = Omit<Typed, 'at'>
+import { datePart, dateTrunc, timezone, toChar } from './time-calls.ts'
+import {
+  article,
+  cast,
+  coerce,
+  type Result,
+  type SqlType,
+  type Typed,
+  tryCoerce,
+  unify,
+  unreadable,
+} from './types.ts'
 
 interface Overload {
   parameters: SqlType[]
@@ -32,7 +40,6 @@ const each = (signature: string, names: string): [string, Overload[]][] =>
     return [name, [overload(signature, fn)]]
   })
 const shifted = (fn: string) => (a: Expr, b: Expr) => apply('number_to_time', apply(fn, a, b))
-const ln = (a: Expr): Expr => apply('ln', a)
 
 const OVERLOADS = new Map<string, Overload[]>([
   ...each(
@@ -47,7 +54,7 @@ const OVERLOADS = new Map<string, Overload[]>([
   ...each('text number -> text', 'left right'),
   ...each('text number number? -> text', 'substr substring=substr'),
   ...each('text number text? -> text', 'lpad rpad'),
-  ...each('text text -> number', 'strpos'),
+  ...each('text text -> number', 'strpos position=strpos'),
   ...each('text text -> boolean', 'starts_with'),
   ...each('text text text -> text', 'replace'),
   ...each('text text number -> text', 'split_part'),
@@ -77,8 +84,17 @@ const OVERLOADS = new Map<string, Overload[]>([
     '/': [overload('number number -> number', 'div'), overload('interval number -> interval', 'div')],
     log: [
       overload('number -> number', 'log10'),
-      overload('number number -> number', (base, a) => apply('div', ln(a), ln(base))),
+      overload('number number -> number', (base, a) => apply('div', apply('log10', a), apply('log10', base))),
     ],
+    div: [overload('number number -> number', (a, b) => apply('trunc', apply('div', a, b)))],
+    cot: [overload('number -> number', (a) => apply('div', { lit: 1 }, apply('tan', a)))],
+    width_bucket: [overload('number number number number -> number', widthBucket)],
+    repeat: [
+      overload('text number -> text', (text, times) =>
+        apply('rpad', { lit: '' }, apply('mul', apply('length', text), apply('trunc', times)), text),
+      ),
+    ],
+    date: [overload('timestamp -> timestamp', (time) => apply('date_trunc', { lit: 'day' }, time))],
     pi: [overload('-> number', () => ({ lit: Math.PI }))],
     radians: [overload('number -> number', (a) => apply('mul', a, { lit: Math.PI / 180 }))],
     degrees: [overload('number -> number', (a) => apply('div', a, { lit: Math.PI / 180 }))],
@@ -89,9 +105,6 @@ const OVERLOADS = new Map<string, Overload[]>([
     ],
   }),
 ])
-
-const TRUNCATIONS = [...Object.keys(UNIT_MS), 'month', 'quarter', 'year']
-const FIELDS = [...TRUNCATIONS, 'dow', 'isodow', 'doy', 'epoch']
 
 type Form = (args: Typed[], at: number) => Result
 
@@ -120,7 +133,8 @@ const like =
   (fold: (expr: Expr) => Expr): Form =>
   (args) => {
     const [text, pattern, escapeWith] = args.map((arg) => coerce(arg, 'text', 'Each side of LIKE'))
-    if (!('lit' in escapeWith) || typeof escapeWith.lit !== 'string' || [...escapeWith.lit].length > 1) {
+    if ('lit' in escapeWith && escapeWith.lit === null) return boolean(escapeWith)
+    if (!('lit' in escapeWith) || [...String(escapeWith.lit)].length > 1) {
       throw sqlError(args[2].at, 'ESCAPE takes one character in quotes.')
     }
     return boolean(apply('like', fold(text), fold(pattern), fold(escapeWith)))
@@ -148,14 +162,28 @@ const FORMS = new Map<string, [least: number, most: number, Form]>(
     greatest: [1, Infinity, ofOneType('greatest')],
     nullif: [2, 2, nullIf],
     '||': [2, 2, (args) => textual('append', args)],
-    concat: [
-      1,
-      Infinity,
-      (args, at) => textual('concat_ws', [{ expr: { lit: '' }, type: 'text', at }, ...args]),
-    ],
-    concat_ws: [2, Infinity, (args) => textual('concat_ws', args)],
+    concat: [1, Infinity, (args, at) => concatenation([{ expr: { lit: '' }, type: 'text', at }, ...args])],
+    concat_ws: [2, Infinity, concatenation],
+    chr: [1, 1, character],
+    to_char: [2, 2, toChar],
+    timezone: [2, 2, timezone],
+    extract: [2, 2, datePart],
     date_part: [2, 2, datePart],
     date_trunc: [2, 2, dateTrunc],
+  }),
+)
+
+/** Names from other databases, each with the nearest function here. */
+const OTHER_DIALECTS = new Map(
+  Object.entries({
+    ...{ ifnull: 'coalesce', nvl: 'coalesce', len: 'length', instr: 'strpos', average: 'avg', mean: 'avg' },
+    ...{
+      strftime: 'to_char',
+      date_format: 'to_char',
+      time_bucket: 'date_bin',
+      from_unixtime: 'to_timestamp',
+    },
+    ...{ year: 'extract', month: 'extract', day: 'extract', hour: 'extract', minute: 'extract' },
   }),
 )
 
@@ -165,12 +193,16 @@ export function typeCall(name: string, args: Typed[], at: number, otherNames: st
   if (form) {
     const [least, most, rule] = form
     if (args.length >= least && args.length <= most) return { ...rule(args, at), at }
-    throw sqlError(at, `${name}() takes ${least === most ? least : `at least ${least}`} arguments.`)
+    const count = least === 1 ? 'one argument' : `${least} arguments`
+    throw sqlError(at, `${name}() takes ${least === most ? count : `at least ${count}`}.`)
   }
   const overloads = OVERLOADS.get(name)
   if (!overloads) {
     const names = [...OVERLOADS.keys(), ...FORMS.keys(), ...otherNames].filter((known) => /^\w+$/.test(known))
-    throw sqlError(at, `There is no function "${name}".${didYouMean(name, names)}`)
+    throw sqlError(
+      at,
+      `There is no function "${name}".${didYouMean(OTHER_DIALECTS.get(name) ?? name, names)}`,
+    )
   }
   const fitting = overloads.filter((o) => args.length >= o.required && args.length <= o.parameters.length)
   for (const { parameters, returns, build } of fitting) {
@@ -229,25 +261,32 @@ function textual(fn: string, args: Typed[]): Result {
   return { expr: apply(fn, ...args.map((arg) => cast(arg, 'text'))), type: 'text' }
 }
 
-function datePart([field, value]: Typed[]): Result {
-  const name = unit(field, FIELDS)
-  if (value.type === 'interval' && name === 'epoch') {
-    return { expr: apply('div', value.expr, { lit: 1000 }), type: 'number' }
+/** PostgreSQL's concat() writes a boolean as t or f, though its cast spells the word out. */
+function concatenation(args: Typed[]): Result {
+  const abbreviated = args.map(
+    (arg): Typed =>
+      arg.type === 'boolean'
+        ? { ...arg, expr: apply('left', cast(arg, 'text'), { lit: 1 }), type: 'text' }
+        : arg,
+  )
+  return textual('concat_ws', abbreviated)
+}
+
+/** Only for constants, so that phones need no function for it. */
+function character([code]: Typed[]): Result {
+  const expr = coerce(code, 'number', 'The argument of chr()')
+  if ('lit' in expr && expr.lit === null) return { expr, type: 'text' }
+  const point = 'lit' in expr ? (expr.lit as number) : 0
+  if (!Number.isInteger(point) || point < 1 || point > 0x10ffff || (point >= 0xd800 && point < 0xe000)) {
+    throw sqlError(code.at, 'chr() takes a constant that is a Unicode code point.')
   }
-  const time = coerce(value, 'timestamp', 'What a field is extracted from')
-  return { expr: apply('date_part', { lit: name }, time), type: 'number' }
+  return { expr: { lit: String.fromCodePoint(point) }, type: 'text' }
 }
 
-function dateTrunc([field, value]: Typed[]): Result {
-  const time = coerce(value, 'timestamp', 'What date_trunc() truncates')
-  return { expr: apply('date_trunc', { lit: unit(field, TRUNCATIONS) }, time), type: 'timestamp' }
-}
-
-function unit(field: Typed, known: string[]): string | null {
-  const expr = coerce(field, 'text', 'A field')
-  if (!('lit' in expr)) throw sqlError(field.at, `The field must be a constant: ${known.join(', ')}.`)
-  if (expr.lit === null) return null
-  const name = String(expr.lit).toLowerCase().replace(/s$/, '')
-  if (known.includes(name)) return name
-  throw sqlError(field.at, `"${expr.lit}" is not one of ${known.join(', ')}.${didYouMean(name, known)}`)
+/** 0 below `low`, then 1 to `count`, then `count` + 1 from `high` on. The bounds may be in either order. */
+function widthBucket(value: Expr, low: Expr, high: Expr, count: Expr): Expr {
+  const scaled = apply('div', apply('mul', apply('sub', value, low), count), apply('sub', high, low))
+  const bucket = apply('greatest', { lit: -1 }, apply('least', apply('floor', scaled), count))
+  const valid = apply('and', apply('lt', { lit: 0 }, count), apply('not', apply('is_null', scaled)))
+  return apply('case', valid, apply('add', bucket, { lit: 1 }), { lit: null })
 }

@@ -1,5 +1,6 @@
 import type { Expr } from '../graph/plan.ts'
 import { compileExpr } from '../operators/expression.ts'
+import { compareValues } from '../operators/order.ts'
 
 const COMMUTATIVE = new Set(['and', 'or', 'eq', 'ne', 'same', 'add', 'mul', 'least', 'greatest'])
 
@@ -14,8 +15,9 @@ export function apply(fn: string, ...operands: Expr[]): Expr {
     if (args.length === 1) return args[0]
   } else if (fn === 'in') {
     args = [args[0], ...distinct(args.slice(1))]
+    if (args.length === 2) return apply('eq', ...args)
   } else if (COMMUTATIVE.has(fn)) {
-    args = sorted(args)
+    args = args.toSorted(compareExprs)
   }
   return args.every((arg) => 'lit' in arg) ? { lit: compileExpr({ fn, args })([]) } : { fn, args }
 }
@@ -29,11 +31,24 @@ export function sorted<T>(items: T[], identity: (item: T) => unknown = (item) =>
 }
 
 function distinct(exprs: Expr[]): Expr[] {
-  return sorted([...new Map(exprs.map((expr) => [JSON.stringify(expr), expr])).values()])
+  return exprs.toSorted(compareExprs).filter((expr, i, all) => i === 0 || !sameExpr(all[i - 1], expr))
 }
 
 export function sameExpr(a: Expr, b: Expr): boolean {
-  return JSON.stringify(a) === JSON.stringify(b)
+  return compareExprs(a, b) === 0
+}
+
+/** Columns, then calls, then constants. It stops at the first difference, however large the two are. */
+function compareExprs(a: Expr, b: Expr): number {
+  if (a === b) return 0
+  if ('col' in a) return 'col' in b ? a.col - b.col : -1
+  if ('col' in b) return 1
+  if ('lit' in a)
+    return 'lit' in b ? compareValues(typeof a.lit, typeof b.lit) || compareValues(a.lit, b.lit) : 1
+  if ('lit' in b) return -1
+  let order = compareValues(a.fn, b.fn) || a.args.length - b.args.length
+  for (let i = 0; order === 0 && i < a.args.length; i++) order = compareExprs(a.args[i], b.args[i])
+  return order
 }
 
 export function conjuncts(expr: Expr): Expr[] {
@@ -50,4 +65,9 @@ export function substitute(expr: Expr, replacement: (part: Expr) => Expr | undef
   const replaced = replacement(expr)
   if (replaced) return replaced
   return 'fn' in expr ? apply(expr.fn, ...expr.args.map((arg) => substitute(arg, replacement))) : expr
+}
+
+/** Replaces each column for which `replacement` gives something. */
+export function mapColumns(expr: Expr, replacement: (col: number) => Expr | undefined): Expr {
+  return substitute(expr, (part) => ('col' in part ? replacement(part.col) : undefined))
 }

@@ -1,6 +1,6 @@
 import type { GraphBuilder } from '../graph/builder.ts'
 import type { Expr, Kind, OperatorSpec, Windowing } from '../graph/plan.ts'
-import { apply, columnsOf, sorted, substitute } from './exprs.ts'
+import { apply, columnsOf, mapColumns, sorted } from './exprs.ts'
 import { type Input, type JoinStage, type Pipeline, readBy, type Stage } from './rewrite.ts'
 
 /** A node, and the column id at each position of its rows. */
@@ -25,7 +25,7 @@ export function lower(
 }
 
 function positional(expr: Expr, layout: number[]): Expr {
-  return substitute(expr, (part) => ('col' in part ? { col: layout.indexOf(part.col) } : undefined))
+  return mapColumns(expr, (id) => ({ col: layout.indexOf(id) }))
 }
 
 function windowing({ time, slideMs, sizeMs }: Windowing, layout: number[]): Windowing {

@@ -4,14 +4,16 @@ import { sqlError } from './error.ts'
 import type { Tokens } from './tokens.ts'
 
 /** PostgreSQL's order, loosest first. */
-const [OR, AND, NOT, IS, COMPARE, MEMBER, APPEND, ADD, MULTIPLY, POWER, SIGN, CAST] = [
-  1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12,
+const [OR, AND, NOT, IS, COMPARE, MEMBER, APPEND, ADD, MULTIPLY, POWER, ZONE, SIGN, CAST] = [
+  1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13,
 ]
 
 const PRECEDENCE = new Map<string, number>([
   ['or', OR],
   ['and', AND],
   ['is', IS],
+  ['isnull', IS],
+  ['notnull', IS],
   ...['=', '<>', '!=', '<', '<=', '>', '>='].map((symbol): [string, number] => [symbol, COMPARE]),
   ...['not', 'between', 'in', 'like', 'ilike'].map((word): [string, number] => [word, MEMBER]),
   ['||', APPEND],
@@ -29,7 +31,11 @@ const CONSTANTS = new Map([
   ['true', true],
   ['false', false],
 ])
-const TYPED_LITERALS = ['interval', 'timestamp', 'timestamptz', 'date']
+const TYPED_LITERALS = ['interval', 'timestamp', 'timestamptz', 'date', 'json', 'jsonb']
+const CLOCKS = ['current_timestamp', 'localtimestamp', 'current_date']
+const TYPE_ENDINGS = ['precision', 'varying', 'with time zone', 'without time zone'].map((words) =>
+  words.split(' '),
+)
 const TRIM_SIDES = new Map([
   ['leading', 'ltrim'],
   ['trailing', 'rtrim'],
@@ -64,7 +70,9 @@ class ExpressionParser {
     }
     let term = this.#prefix()
     for (;;) {
-      const precedence = PRECEDENCE.get(tokens.spelling()) ?? 0
+      if (tokens.sees('similar', 'to'))
+        throw sqlError(tokens.peek().at, 'SIMILAR TO is not supported. Use LIKE.')
+      const precedence = tokens.sees('at', 'time', 'zone') ? ZONE : (PRECEDENCE.get(tokens.spelling()) ?? 0)
       if (precedence <= above) break
       term = this.#infix(term, precedence)
     }
@@ -77,17 +85,36 @@ class ExpressionParser {
     const { at } = tokens.peek()
     if (precedence === MEMBER)
       return tokens.take('not') ? call('not', at, this.#member(left)) : this.#member(left)
-    const operator = tokens.next().text.toLowerCase()
+    if (tokens.take('at', 'time', 'zone')) return call('timezone', at, this.expression(ZONE), left)
+    const operator = tokens.next().text.toLowerCase().replace('!=', '<>')
+    if (operator === 'isnull') return call('is null', at, left)
+    if (operator === 'notnull') return call('not', at, call('is null', at, left))
     if (precedence === IS)
       return tokens.take('not') ? call('not', at, this.#is(left, at)) : this.#is(left, at)
-    if (precedence === CAST) return { kind: 'cast', value: left, type: this.#type(), at }
-    if (operator === '=' && tokens.sees('any', '(')) {
-      tokens.next()
-      return call('in', at, left, ...this.#parenthesized())
-    }
+    if (precedence === CAST) return this.#cast(left, at)
+    if (precedence === COMPARE) return this.#comparison(left, operator, at)
     const args = [left, this.expression(precedence)]
     while (precedence <= AND && tokens.take(operator)) args.push(this.expression(precedence))
-    return { kind: 'call', name: operator === '!=' ? '<>' : operator, args, at }
+    return { kind: 'call', name: operator, args, at }
+  }
+
+  #comparison(left: Term, operator: string, at: number): Term {
+    const tokens = this.#tokens
+    const quantifier = tokens.spelling(1) === '(' ? tokens.spelling() : ''
+    if (['any', 'some', 'all'].includes(quantifier)) {
+      if (operator !== (quantifier === 'all' ? '<>' : '=')) {
+        throw sqlError(at, 'Only = ANY (…) and <> ALL (…) are supported.')
+      }
+      tokens.next()
+      const member = call('in', at, left, ...this.#parenthesized())
+      return quantifier === 'all' ? call('not', at, member) : member
+    }
+    if (operator === '=' && tokens.sees('=')) throw sqlError(at, 'Equality is a single =.')
+    const right = this.expression(COMPARE)
+    if (PRECEDENCE.get(tokens.spelling()) === COMPARE) {
+      throw sqlError(tokens.peek().at, 'Comparisons do not chain. Use AND or BETWEEN.')
+    }
+    return call(operator, at, left, right)
   }
 
   #member(left: Term): Term {
@@ -95,9 +122,13 @@ class ExpressionParser {
     const { at } = tokens.peek()
     if (tokens.take('in')) return { kind: 'call', name: 'in', args: [left, ...this.#parenthesized()], at }
     if (tokens.take('between')) {
+      const symmetric = tokens.take('symmetric')
       const low = this.expression(MEMBER)
       tokens.expect('and')
-      return call('and', at, call('>=', at, left, low), call('<=', at, left, this.expression(MEMBER)))
+      const high = this.expression(MEMBER)
+      const between = (a: Term, b: Term): Term =>
+        call('and', at, call('>=', at, left, a), call('<=', at, left, b))
+      return symmetric ? call('or', at, between(low, high), between(high, low)) : between(low, high)
     }
     const name = tokens.spelling()
     if (!tokens.take('like') && !tokens.take('ilike')) throw tokens.unexpected('IN, BETWEEN or LIKE')
@@ -125,11 +156,22 @@ class ExpressionParser {
     if (tokens.take('not')) return call('not', at, this.expression(NOT))
     if (tokens.take('-') || tokens.take('+')) return call(text, at, this.expression(SIGN))
     if (tokens.take('case')) return this.#case(at)
-    if (tokens.take('current_timestamp')) return call('now', at)
+    if (CLOCKS.includes(word) && tokens.take(word)) return call(word, at)
     if (word === 'select')
       throw sqlError(at, 'Subqueries are not supported. Put a named query in FROM instead.')
     if (tokens.take('(')) return this.#closed(this.expression())
-    if (TYPED_LITERALS.includes(word) && tokens.peek(1).kind === 'string') return this.#typedLiteral()
+    const seesText = tokens.peek(1).kind === 'string'
+    if (
+      TYPED_LITERALS.includes(word) &&
+      (seesText || tokens.sees(word, 'with') || tokens.sees(word, 'without'))
+    ) {
+      return this.#typedLiteral()
+    }
+    if (word === 'e' && seesText)
+      throw sqlError(at, "E'…' is not supported. Write the character itself, or use chr().")
+    if (word === 'interval' && tokens.peek(1).kind === 'number') {
+      throw sqlError(at, "An interval goes in quotes: interval '5 minutes'.")
+    }
     const callable = tokens.seesName() || ['cast', 'left', 'right'].includes(word)
     if (kind === 'word' && callable && tokens.take(word, '(')) return this.#call(word, at)
 
@@ -149,12 +191,14 @@ class ExpressionParser {
 
   #typedLiteral(): Term {
     const tokens = this.#tokens
-    const type = tokens.name('a type')
+    const type = this.#type()
+    if (tokens.peek().kind !== 'string') throw tokens.unexpected('a value in single quotes')
     const { text, at } = tokens.next()
     // The standard's spelling, with the unit outside the quotes: interval '5' minute.
-    const hasUnit = /^(second|minute|hour|day|week)s?$/.test(tokens.spelling()) && /^-?[\d.]+$/.test(text)
+    const hasUnit =
+      /^(second|minute|hour|day|week|month|year)s?$/.test(tokens.spelling()) && /^-?[\d.]+$/.test(text)
     const value = literal(hasUnit ? `${text} ${tokens.next().text}` : text, at)
-    return { kind: 'cast', value, type, at: type.at }
+    return { kind: 'cast', value, type, size: [], at: type.at }
   }
 
   #case(at: number): Term {
@@ -185,6 +229,7 @@ class ExpressionParser {
   #plainArguments(name: string, at: number): Term {
     const tokens = this.#tokens
     if (tokens.sees('distinct')) throw sqlError(tokens.peek().at, 'DISTINCT is not supported in a call.')
+    if (name === 'session') throw sqlError(at, 'Session windows are not supported. Use tumble(…) or hop(…).')
     if (tokens.take('*')) return { kind: 'call', name, args: [], star: true, at }
     const args = tokens.sees(')') ? [] : tokens.list(() => this.expression())
     if (name === 'substring' && args.length === 1) {
@@ -199,17 +244,17 @@ class ExpressionParser {
     if (name === 'cast') {
       const value = this.expression()
       tokens.expect('as')
-      return { kind: 'cast', value, type: this.#type(), at }
+      return this.#cast(value, at)
     }
     if (name === 'extract') {
       const field = tokens.peek().kind === 'string' ? tokens.next() : tokens.name('a field such as hour')
       tokens.expect('from')
-      return call('date_part', at, literal(field.text, field.at), this.expression())
+      return call('extract', at, literal(field.text, field.at), this.expression())
     }
     if (name === 'position') {
       const part = this.expression(MEMBER)
       tokens.expect('in')
-      return call('strpos', at, this.expression(), part)
+      return call('position', at, this.expression(), part)
     }
     if (name !== 'trim') return undefined
     const side = TRIM_SIDES.get(tokens.spelling())
@@ -219,14 +264,18 @@ class ExpressionParser {
     return call(side ?? 'btrim', at, ...args)
   }
 
+  #cast(value: Term, at: number): Term {
+    const type = this.#type()
+    const size = (this.#tokens.sees('(') ? this.#parenthesized() : []).map((term) => {
+      if (term.kind === 'literal' && Number.isInteger(term.value)) return term.value as number
+      throw sqlError(term.at, "A type's size must be a whole number.")
+    })
+    return { kind: 'cast', value, type, size, at }
+  }
+
   #type(): Name {
-    const tokens = this.#tokens
-    const type = tokens.name('a type')
-    for (const rest of ['precision', 'varying', 'with time zone', 'without time zone']) {
-      tokens.take(...rest.split(' '))
-    }
-    if (tokens.sees('('))
-      throw sqlError(tokens.peek().at, 'A type takes no size here. Use round() or left().')
+    const type = this.#tokens.name('a type')
+    for (const ending of TYPE_ENDINGS) this.#tokens.take(...ending)
     return type
   }
 

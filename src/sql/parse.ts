@@ -1,4 +1,4 @@
-import type { FromItem, Name, OrderItem, Select, SelectItem, Term } from './ast.ts'
+import type { FromItem, OrderItem, Select, SelectItem, Term } from './ast.ts'
 import { sqlError } from './error.ts'
 import { parseExpression } from './parse-expression.ts'
 import { Tokens } from './tokens.ts'
@@ -13,6 +13,7 @@ const UNSUPPORTED = new Map([
   ['full', 'FULL JOIN is not supported.'],
   ['natural', 'NATURAL JOIN is not supported. Name the columns with ON or USING.'],
   ['fetch', 'FETCH is not supported. Use LIMIT.'],
+  ['window', 'WINDOW is not supported. Use GROUP BY tumble(…) or hop(…).'],
 ])
 
 export function parse(sql: string): Select {
@@ -57,12 +58,7 @@ function selectItem(tokens: Tokens): SelectItem {
     tokens.take('.', '*')
     return { kind: 'all', table, at }
   }
-  return { kind: 'term', term: parseExpression(tokens), alias: alias(tokens) }
-}
-
-function alias(tokens: Tokens): Name | undefined {
-  if (tokens.take('as')) return tokens.name('a name', true)
-  return tokens.seesName() ? tokens.name('a name') : undefined
+  return { kind: 'term', term: parseExpression(tokens), alias: tokens.alias() }
 }
 
 function fromItems(tokens: Tokens): FromItem[] {
@@ -91,7 +87,14 @@ function source(tokens: Tokens, outer: boolean): FromItem {
   if (tokens.sees('(')) {
     throw sqlError(tokens.peek().at, 'Subqueries are not supported. Define a named query and read it here.')
   }
-  return { name: tokens.name('a stream, table or named query'), alias: alias(tokens), outer }
+  const name = tokens.name('a stream, table or named query')
+  if (tokens.sees('(') && /^(tumble|hop|table)$/i.test(name.text)) {
+    throw sqlError(name.at, "A window goes in GROUP BY, as in GROUP BY tumble(interval '1 minute').")
+  }
+  if (tokens.sees('-') || tokens.sees('.')) {
+    throw sqlError(name.at, `A name with "${tokens.spelling()}" in it needs double quotes.`)
+  }
+  return { name, alias: tokens.alias(), outer }
 }
 
 function orderItem(tokens: Tokens): OrderItem {

@@ -12,7 +12,7 @@ export interface Token {
 
 const RESERVED = new Set(
   `all and as asc between by case cast cross desc distinct else end escape except false fetch for from full
-  group having ilike in inner intersect is join left like limit natural not null offset on or order outer
+  group having ilike in inner intersect is isnull join left like limit natural not notnull null offset on or order outer
   right select then true union using when where window with`.split(/\s+/),
 )
 
@@ -23,13 +23,18 @@ const PATTERNS: [Token['kind'] | 'space', RegExp][] = [
   ['string', /'(?:[^']|'')*'(?!')/y],
   ['quoted', /"(?:[^"]|"")+"(?!")/y],
   ['parameter', /\$\w+|:[a-z_]\w*/iy],
-  ['symbol', /<=|>=|<>|!=|\|\||::|\/(?!\*)|[-+*%^=<>(),.;]/y],
+  ['symbol', /<=|>=|<>|!=|\|\||::|\/(?!\*)|-(?!>)|[+*%^=<>(),.;]/y],
 ]
 
-const UNCLOSED: Record<string, string> = {
+/** Why no token starts with this character. */
+const ADVICE: Record<string, string> = {
   "'": 'This text has no closing quote.',
   '"': 'This name is empty or has no closing quote.',
   '/': 'This comment has no closing */.',
+  '-': 'JSON paths are not supported. Give the field a column of its own.',
+  '[': 'Arrays are not supported. Write IN (1, 2), or IN ($1) with a list for the parameter.',
+  '~': 'Regular expressions are not supported. Use LIKE.',
+  '‘': "Quote text with straight quotes: 'like this'.",
   '?': 'Write a parameter as $1 or $name.',
   '`': 'Quote a name with double quotes.',
 }
@@ -59,13 +64,17 @@ function match(sql: string, at: number): [Token['kind'] | 'space', string] {
     const found = pattern.exec(sql)
     if (found) return [kind, found[0]]
   }
-  throw sqlError(at, UNCLOSED[sql[at]] ?? `Unexpected character "${sql[at]}".`)
+  throw sqlError(
+    at,
+    ADVICE[sql[at]] ?? `Unexpected character "${String.fromCodePoint(sql.codePointAt(at) ?? 0)}".`,
+  )
 }
 
 /** A cursor over the tokens. Keywords and symbols are asked for in lower case. */
 export class Tokens {
   readonly #tokens: Token[]
   #index = 0
+  #bareAlias: Token | undefined
 
   constructor(sql: string) {
     this.#tokens = tokenize(sql)
@@ -109,9 +118,19 @@ export class Tokens {
 
   /** After a dot or AS, `anyWord` lets a keyword be a name. */
   name(what: string, anyWord = false): Name {
-    if (!this.seesName() && !(anyWord && this.peek().kind === 'word')) throw this.unexpected(what)
+    const isWord = this.peek().kind === 'word'
+    if (!this.seesName() && !(anyWord && isWord)) {
+      throw this.unexpected(what, isWord ? ' A name that is also a keyword needs double quotes.' : '')
+    }
     const { kind, text, at } = this.next()
     return { text, quoted: kind === 'quoted', at }
+  }
+
+  alias(): Name | undefined {
+    if (this.take('as')) return this.name('a name', true)
+    if (!this.seesName()) return undefined
+    this.#bareAlias = this.peek()
+    return this.name('a name')
   }
 
   list<T>(item: () => T): T[] {
@@ -120,16 +139,21 @@ export class Tokens {
     return items
   }
 
-  /** A misspelt keyword is read as an alias, so the fault often lies one token back. */
-  unexpected(wanted: string): Problem {
-    for (const { kind, text, at } of [this.peek(), this.peek(-1)]) {
-      const suspect = kind === 'word' && text.length > 3 && !RESERVED.has(text.toLowerCase())
-      const keyword = suspect ? nearest(text, CLAUSE_WORDS) : undefined
+  /** A misspelt keyword is read as an alias, so the fault may lie one token back. */
+  unexpected(wanted: string, advice = ''): Problem {
+    const suspects = this.peek(-1) === this.#bareAlias ? [this.peek(-1), this.peek()] : [this.peek()]
+    for (const { kind, text, at } of suspects) {
+      const suspect = kind === 'word' && text.length > 2 && !RESERVED.has(text.toLowerCase())
+      const keyword = suspect ? nearest(text, KEYWORDS) : undefined
       if (keyword) return sqlError(at, `Unexpected "${text}". Did you mean ${keyword.toUpperCase()}?`)
     }
     const { kind, text, at } = this.peek()
-    return sqlError(at, `Expected ${wanted}, but ${kind === 'end' ? 'the query ends' : `found "${text}"`}.`)
+    const found = kind === 'end' ? 'the query ends' : `found "${text}"`
+    return sqlError(at, `Expected ${wanted}, but ${found}.${advice}`)
   }
 }
 
-const CLAUSE_WORDS = 'select from where group having order limit offset join inner between'.split(' ')
+const KEYWORDS =
+  'select from where group having order limit offset join inner between like using desc when then else null'.split(
+    ' ',
+  )

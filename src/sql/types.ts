@@ -16,11 +16,13 @@ export interface Typed {
   at: number
 }
 
+export type Result = Omit<Typed, 'at'>
+
 const TYPE_NAMES = new Map<string, SqlType | 'integer' | 'date'>(
   Object.entries({
-    text: 'text varchar character string',
-    number: 'number numeric decimal double float float8 real',
-    integer: 'integer int int4 int8 bigint smallint',
+    text: 'text varchar char character string',
+    number: 'number numeric decimal double float float4 float8 real',
+    integer: 'integer int int2 int4 int8 bigint smallint',
     boolean: 'boolean bool',
     timestamp: 'timestamp timestamptz',
     date: 'date',
@@ -45,9 +47,26 @@ const CASTS: Record<string, string> = {
   'text to timestamp': 'text_to_time',
 }
 
+const INSTEAD_OF_CAST: Record<string, string> = {
+  'number to timestamp': ' Use to_timestamp(seconds).',
+  'number to interval': " Multiply it by a unit, such as interval '1 second'.",
+  'text to interval':
+    " Only a constant can be read as one. Multiply a number by a unit, such as interval '1 second'.",
+  'timestamp to number': ' Use extract(epoch FROM …).',
+  'interval to number': ' Use extract(epoch FROM …).',
+  'interval to text': ' Use extract(epoch FROM …).',
+}
+
 const UNIT_NAMES = new Map<string, string>([
   ...Object.keys(UNIT_MS).map((unit) => [unit, unit] as const),
-  ...Object.entries({ ms: 'millisecond', s: 'second', sec: 'second', m: 'minute', min: 'minute' }),
+  ...Object.entries({
+    ms: 'millisecond',
+    msec: 'millisecond',
+    s: 'second',
+    sec: 'second',
+    m: 'minute',
+    min: 'minute',
+  }),
   ...Object.entries({ h: 'hour', hr: 'hour', d: 'day', w: 'week' }),
 ])
 
@@ -89,11 +108,20 @@ export function unify(values: Typed[], what: string): { exprs: Expr[]; type: Sql
   return { exprs: values.map((value) => coerce(value, type, what)), type }
 }
 
-export function castNamed(value: Typed, name: Name): Typed {
-  const type = TYPE_NAMES.get(name.text.toLowerCase())
+/** `size` is what follows the type in parentheses, as in numeric(10, 2). */
+export function castNamed(value: Typed, name: Name, size: number[]): Typed {
+  const spelling = name.text.toLowerCase()
+  const type = TYPE_NAMES.get(spelling)
   if (!type)
     throw sqlError(name.at, `There is no type "${name.text}".${didYouMean(name.text, TYPE_NAMES.keys())}`)
   const { at } = value
+  if (size.length > 0) {
+    if (size.length <= 2 && (spelling === 'numeric' || spelling === 'decimal')) {
+      return { expr: apply('round', cast(value, 'number'), { lit: size[1] ?? 0 }), type: 'number', at }
+    }
+    if (size.length > 1 || type !== 'text') throw sqlError(name.at, `${name.text} does not take this size.`)
+    return { expr: apply('left', cast(value, 'text'), { lit: size[0] }), type, at }
+  }
   if (type === 'integer') return { expr: apply('round', cast(value, 'number')), type: 'number', at }
   if (type !== 'date') return { expr: cast(value, type), type, at }
   return { expr: apply('date_trunc', { lit: 'day' }, cast(value, 'timestamp')), type: 'timestamp', at }
@@ -105,13 +133,7 @@ export function cast(value: Typed, type: SqlType): Expr {
   if (conversion === 'number to boolean') return apply('ne', value.expr, { lit: 0 })
   const fn = CASTS[conversion]
   if (fn !== undefined) return fn ? apply(fn, value.expr) : value.expr
-  const hint =
-    conversion === 'number to timestamp'
-      ? ' Use to_timestamp(seconds).'
-      : type === 'number'
-        ? ' Use extract(epoch FROM …).'
-        : ''
-  throw sqlError(value.at, `Cannot cast ${conversion}.${hint}`)
+  throw sqlError(value.at, `Cannot cast ${conversion}.${INSTEAD_OF_CAST[conversion] ?? ''}`)
 }
 
 export function article(type: SqlType): string {
@@ -134,9 +156,14 @@ function readJson(text: string): Value {
   }
 }
 
+const ISO_DURATION = /^p(\d+w)?(\d+d)?(?:t(\d+h)?(\d+m)?([\d.]+s)?)?$/
+
+/** "pt1h30m" is "1h30m" once the letters that only mark its parts are gone. */
+const spellDuration = (duration: string): string => duration.replace(/[pt]/g, '')
+
 function readInterval(text: string): number | null {
-  const part = /\s*(?:(-?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?|([+-]?\d+(?:\.\d+)?) *([a-z]+))/y
-  const spelled = text.trim().toLowerCase()
+  const part = /\s*(?:(-?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?|([+-]?(?:\d+(?:\.\d+)?|\.\d+)) *([a-z]+),?)/y
+  const spelled = text.trim().toLowerCase().replace(ISO_DURATION, spellDuration)
   let total = 0
   do {
     const match = part.exec(spelled)

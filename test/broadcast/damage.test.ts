@@ -54,7 +54,7 @@ function altered(random: Random, bytes: Uint8Array) {
 /** How decoding ends, over many inputs that are each damaged in many ways. */
 function outcomes(
   some: (random: Random) => Uint8Array,
-  damage: typeof altered,
+  damage: typeof truncated,
   decode: (bytes: Uint8Array) => unknown,
 ) {
   const seen = new Set<string>()

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest'
+import type { EncodedSegment } from '../../src/broadcast/encode.ts'
 import { byPriority } from '../../src/broadcast/order.ts'
 
 /** Takes each segment's id and length, and gives their positions in the order of broadcast. */
 function ordered(readers: Record<number, number>, ...sizes: [id: number, length: number][]) {
-  const segments = sizes.map(([id, length]) => ({ id, bytes: new Uint8Array(length) }))
+  const segments: EncodedSegment[] = sizes.map(([id, length]) => ({ id, bytes: new Uint8Array(length) }))
   return byPriority(segments, (id) => readers[id]).map((segment) => segments.indexOf(segment))
 }
 

@@ -39,6 +39,11 @@ describe.each(OPERATORS)('$name', ({ specOf, counts }) => {
     expect(counts(window.step([events([], 10)]))).toEqual({})
   })
 
+  test('counts each copy of an event that a join has multiplied', () => {
+    const window = start(hop(10, 10), 'events')
+    expect(counts(window.step([{ ...events([1, 2], 10), weights: [3, 1] }]))).toEqual({ 10: 4 })
+  })
+
   test('aligns starts to the epoch when the size is no multiple of the slide', () => {
     const window = start(hop(4, 6), 'events')
     expect(counts(window.step([events([-1, 0, 2, 5], 100)]))).toEqual({ 2: 2, 6: 3, 10: 1 })

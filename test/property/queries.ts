@@ -86,7 +86,7 @@ export class Queries {
     const where = this.#conditions(random.chance(0.5) ? scopes.flat() : random.pick(scopes), 0.45)
     const { group, scope, select } = shape.group
       ? this.#grouped(scopes.flat(), scopes[sources.indexOf(driver)], windowed)
-      : { group: undefined, scope: scopes.flat(), select: [] }
+      : { group: undefined, scope: scopes.flat(), select: [] as Term[] }
     select.push(...random.list(1, 3, () => this.#terms.any(scope, 0.55)))
     const joinable = scope.filter((term) => term.domain)
     if (depth > 0 && joinable.length > 0) select.push(random.pick(joinable))

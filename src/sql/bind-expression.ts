@@ -89,7 +89,8 @@ export class ExpressionBinder {
 
   #call(call: Call, scope: Scope): Typed {
     const { name, at } = call
-    if (call.star && name !== 'count') throw sqlError(at, 'Only count() takes *.')
+    if (call.star && name !== 'count')
+      throw sqlError(at, `Only count() takes *.${didYouMean(name, ['count'])}`)
     if (AGGREGATES.has(name)) return scope.aggregate(call)
     if (WINDOWS.includes(name)) {
       throw sqlError(

@@ -109,15 +109,20 @@ export class From {
       throw sqlError(name.at, `"${name.text}" is ambiguous. Write ${choices}.`)
     }
     const known = new Set([...this.all(table).map((column) => column.name), ...otherNames])
-    const [elsewhere] = this.#matching(name)
-    const hint = elsewhere
-      ? ` Did you mean ${elsewhere.table}.${elsewhere.name}?`
-      : /^window_(start|end)$/i.test(name.text)
-        ? ' It exists outside WHERE and aggregates, in a query with GROUP BY tumble(…) or hop(…).'
-        : this.#aliases.some((alias) => nameMatches(name, alias.text))
-          ? ' An alias from SELECT can only stand alone in GROUP BY or ORDER BY. Repeat its expression here.'
-          : didYouMean(name.text, known) || (name.quoted ? " Text goes in single quotes: 'like this'." : '')
+    const quoting = name.quoted && !table ? " Text goes in single quotes: 'like this'." : ''
+    const hint = this.#outOfReach(name) ?? didYouMean(name.text, known) + quoting
     throw sqlError(name.at, `There is no column "${name.text}"${table ? ` in ${table.text}` : ''}.${hint}`)
+  }
+
+  /** Advice for a name that is spelt right, but means nothing where it stands. */
+  #outOfReach(name: Name): string | undefined {
+    const [elsewhere] = this.#matching(name)
+    if (elsewhere) return ` Did you mean ${elsewhere.table}.${elsewhere.name}?`
+    if (/^window_(start|end)$/i.test(name.text)) {
+      return ' It exists outside WHERE and aggregates, in a query with GROUP BY tumble(…) or hop(…).'
+    }
+    if (!this.#aliases.some((alias) => alias.at < name.at && nameMatches(name, alias.text))) return undefined
+    return ' An alias from SELECT can only stand alone in GROUP BY or ORDER BY. Repeat its expression here.'
   }
 
   #tableHint(table: Name): string {

@@ -87,11 +87,8 @@ export class GroupBinder {
     const replace = (part: Expr): Expr | undefined => {
       const whole = 'lit' in part ? undefined : keys.find((key) => sameExpr(key.expr, part))
       if (whole) return { col: whole.id }
-      for (const key of keys) {
-        const rest = withKeyInside(part, key)
-        if (rest) return substitute(rest, replace)
-      }
-      return undefined
+      const rest = keys.reduce((reduced, key) => withKeyInside(reduced, key) ?? reduced, part)
+      return rest === part ? undefined : substitute(rest, replace)
     }
     const grouped = substitute(expr, replace)
     for (const id of new Set(columnsOf(grouped))) {

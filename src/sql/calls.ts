@@ -130,14 +130,19 @@ const ofOneType =
   }
 
 const like =
-  (fold: (expr: Expr) => Expr): Form =>
+  (ignoresCase: boolean): Form =>
   (args) => {
     const [text, pattern, escapeWith] = args.map((arg) => coerce(arg, 'text', 'Each side of LIKE'))
     if ('lit' in escapeWith && escapeWith.lit === null) return boolean(escapeWith)
     if (!('lit' in escapeWith) || [...String(escapeWith.lit)].length > 1) {
       throw sqlError(args[2].at, 'ESCAPE takes one character in quotes.')
     }
-    return boolean(apply('like', fold(text), fold(pattern), fold(escapeWith)))
+    // Folding case would make an escape of the letter's other case too.
+    if (ignoresCase && /\p{L}/u.test(String(escapeWith.lit))) {
+      throw sqlError(args[2].at, 'The ESCAPE of ILIKE cannot be a letter.')
+    }
+    const fold = (expr: Expr): Expr => (ignoresCase ? apply('lower', expr) : expr)
+    return boolean(apply('like', fold(text), fold(pattern), escapeWith))
   }
 
 /** Calls that take any type, or any number of arguments: the least and most arguments, and the rule. */
@@ -153,8 +158,8 @@ const FORMS = new Map<string, [least: number, most: number, Form]>(
     '>=': [2, 2, comparison('le', true)],
     is: [2, 2, comparison('same')],
     'is null': [1, 1, ([value]) => boolean(apply('is_null', value.expr))],
-    like: [3, 3, like((expr) => expr)],
-    ilike: [3, 3, like((expr) => apply('lower', expr))],
+    like: [3, 3, like(false)],
+    ilike: [3, 3, like(true)],
     in: [1, Infinity, member],
     case: [3, Infinity, choice],
     coalesce: [1, Infinity, ofOneType('coalesce')],

@@ -21,6 +21,12 @@ export function located<T>(sql: string, queryName: string | undefined, pass: () 
     const text = sql.split('\n')[line - 1].slice(from, from + EXCERPT_WIDTH)
     const excerpt = `${text.replace(/\s/g, ' ').trimEnd()}\n${' '.repeat(column - 1 - from)}^`
     const place = `${queryName ? `Named query "${queryName}", line` : 'Line'} ${line}, column ${column}`
-    throw new Problem('invalid-sql', `${place}: ${error.message}`, { position, line, column, excerpt })
+    throw new Problem('invalid-sql', `${place}: ${error.message}`, {
+      position,
+      line,
+      column,
+      excerpt,
+      ...(queryName && { query: queryName }),
+    })
   }
 }

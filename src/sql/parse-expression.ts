@@ -236,6 +236,9 @@ class ExpressionParser {
       args.push(tokens.take('from') ? this.expression() : literal(1, at))
       if (tokens.take('for')) args.push(this.expression())
     }
+    if (name === 'substring' && args[1]?.kind === 'literal' && typeof args[1].value === 'string') {
+      throw sqlError(args[1].at, 'Regular expressions are not supported. substring() takes positions.')
+    }
     return { kind: 'call', name, args, at }
   }
 

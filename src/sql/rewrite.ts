@@ -1,6 +1,7 @@
 import type { Expr, Windowing } from '../graph/plan.ts'
 import type { BoundQuery, GroupBy, Relation } from './bound.ts'
-import { columnsOf, substitute } from './exprs.ts'
+import { columnsOf, mapColumns } from './exprs.ts'
+import { preferEdgeColumns } from './prefer-edge.ts'
 
 /** A relation with the conditions that it can meet alone. */
 export interface Input {
@@ -33,7 +34,8 @@ export interface Pipeline {
  * Orders a query's work: filters as early as they can go, and joins to local tables as late, since
  * everything from the first of those onward must run on the phone. `clock` gives `now()` as a table.
  */
-export function rewrite(query: BoundQuery, clock: () => Relation): Pipeline {
+export function rewrite(bound: BoundQuery, clock: () => Relation): Pipeline {
+  const query = preferEdgeColumns(bound)
   const { groupBy, nowId } = query
   const before = groupBy ? groupInputs(groupBy) : query.outputs
   const relations = [...query.relations]
@@ -66,8 +68,8 @@ function groupInputs({ keys, calls }: Pick<GroupBy, 'keys' | 'calls'>): Expr[] {
   return [...keys.map((key) => key.expr), ...calls.map(({ call }) => call.arg)]
 }
 
-function within(expr: Expr, ids: ReadonlySet<number>): boolean {
-  return columnsOf(expr).every((id) => ids.has(id))
+function within(expr: Expr, ids: Pick<Set<number>, 'has'>): boolean {
+  return 'col' in expr ? ids.has(expr.col) : 'lit' in expr || expr.args.every((arg) => within(arg, ids))
 }
 
 function filters(where: Expr[]): Stage[] {
@@ -111,7 +113,7 @@ function orderJoins(relations: Relation[], where: Expr[]): { driver: Input; stag
   // Lowest first: a join with a condition before a cross join, then the edge's tables before the phone's.
   const rank = (relation: Relation): number => {
     const own = new Set(relation.ids)
-    const both = new Set([...present, ...own])
+    const both = { has: (id: number) => own.has(id) || present.has(id) }
     if (!relation.on.every((expr) => within(expr, both))) return Infinity
     const linked =
       relation.outer || isClock(relation) || pending.some((e) => within(e, both) && !within(e, own))
@@ -119,7 +121,8 @@ function orderJoins(relations: Relation[], where: Expr[]): { driver: Input; stag
   }
 
   for (let left = relations.filter((relation) => relation !== first); left.length > 0; ) {
-    const relation = left.reduce((best, each) => (rank(each) < rank(best) ? each : best))
+    const ranks = left.map(rank)
+    const relation = left[ranks.indexOf(Math.min(...ranks))]
     left = left.filter((each) => each !== relation)
     const own = new Set(relation.ids)
     const both = new Set([...present, ...own])
@@ -181,7 +184,6 @@ function deferLocalJoins(stages: Stage[], groupBy: GroupBy): Deferral {
   if (!safe) return nothingDeferred(groupBy)
 
   stages.length = start
-  const expand = (expr: Expr): Expr =>
-    substitute(expr, (part) => ('col' in part ? moved.find((key) => key.id === part.col)?.expr : undefined))
+  const expand = (expr: Expr): Expr => mapColumns(expr, (id) => moved.find((key) => key.id === id)?.expr)
   return { keys, deferred: tail, expand }
 }

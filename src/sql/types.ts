@@ -1,3 +1,4 @@
+import { parseDate } from '../formats/dates.ts'
 import type { Expr } from '../graph/plan.ts'
 import { UNIT_MS } from '../operators/calendar.ts'
 import type { ColumnType, Value } from '../schema.ts'
@@ -144,6 +145,7 @@ export function article(type: SqlType): string {
 function readLiteral(text: string, type: SqlType): Value {
   if (type === 'interval') return readInterval(text)
   if (type === 'json') return readJson(text)
+  if (type === 'timestamp') return parseDate(text)
   const fn = CASTS[`text to ${type}`]
   return fn ? (apply(fn, { lit: text }) as { lit: Value }).lit : text
 }

@@ -1,0 +1,55 @@
+import type { Schema } from '../schema.ts'
+import { didYouMean } from '../suggest.ts'
+import { type Name, nameMatches } from './ast.ts'
+import { sqlError } from './error.ts'
+
+export interface LocalTable extends Schema {
+  name: string
+}
+
+export interface StreamEntry {
+  id: number
+  name: string
+  schema: Schema
+  private?: boolean
+}
+
+/** A query's text, and the local tables that it may read. Only a named query may read private streams. */
+export interface QueryText {
+  name?: string
+  sql: string
+  tables?: LocalTable[]
+}
+
+export type NamedQuery = QueryText & { name: string }
+
+/** What a channel lets FROM name. */
+export interface Namespace {
+  streams: StreamEntry[]
+  queries?: NamedQuery[]
+}
+
+export type Entry = { table: LocalTable } | { stream: StreamEntry } | { query: NamedQuery }
+
+/** What a name in the FROM of `within` stands for: a local table, else a stream, else a named query. */
+export function lookUp(name: Name, within: QueryText, { streams, queries = [] }: Namespace): Entry {
+  const { tables = [] } = within
+  const isNamed = within.name !== undefined
+  const matching = (entry: { name: string }): boolean => nameMatches(name, entry.name)
+
+  const table = tables.find(matching)
+  if (table) return { table }
+  const stream = streams.find(matching)
+  if (stream?.private && !isNamed) {
+    throw sqlError(name.at, `"${stream.name}" is private, so only a named query may read it.`)
+  }
+  if (stream) return { stream }
+  const query = queries.find(matching)
+  if (query) return { query }
+
+  const visible = [...tables, ...streams.filter((each) => isNamed || !each.private), ...queries]
+  const names = visible.map((entry) => entry.name)
+  const hint =
+    didYouMean(name.text, names) || (isNamed ? ' If it is a local table, declare it under `tables`.' : '')
+  throw sqlError(name.at, `There is no stream, table or named query "${name.text}".${hint}`)
+}

@@ -1,0 +1,22 @@
+import type { OperatorSpec, PlanNode } from '../graph/plan.ts'
+
+/** The paper's c: assumed processor cycles for each input row. A Worker cannot time computation. */
+const CYCLES_PER_ROW: Record<OperatorSpec['op'], number> = {
+  filter: 50,
+  project: 80,
+  join: 250,
+  window: 100,
+  aggregate: 250,
+  'window-aggregate': 300,
+  'top-k': 200,
+}
+
+export function cyclesPerRow({ spec }: PlanNode): number {
+  return CYCLES_PER_ROW[spec.op as OperatorSpec['op']] ?? 0
+}
+
+/** What a request and its answer take in HTTP headers, besides the body. */
+export const REQUEST_BYTES = 500
+
+/** An index entry: an id and a length. */
+export const INDEX_ENTRY_BYTES = 4

@@ -1,0 +1,39 @@
+/** What a kind of device spends, in the terms of the paper's client profile. */
+export interface Profile {
+  /** Bytes a second. */
+  bandwidth: number
+  /** Watts while receiving. */
+  tunePower: number
+  /** Joules to bring the radio up once. */
+  powerUpEnergy: number
+  /** Processor cycles a second. */
+  speed: number
+  /** Watts while computing. */
+  processPower: number
+}
+
+/** An assumption, not a measurement: one core at 1 GHz and 1 W. */
+const PROCESSOR = { speed: 1e9, processPower: 1 }
+
+export const BUILT_IN_PROFILES = {
+  // Huang et al., MobiSys 2012: 1,288.04 mW plus 51.97 mW a Mbps, here at an assumed 12.5 Mbps,
+  // and a promotion of 1,210.7 mW for 260.1 ms.
+  lte: { bandwidth: 1_562_500, tunePower: 1.938, powerUpEnergy: 0.315, ...PROCESSOR },
+  // AT&T's ARO profiler: 403 mW, and a quarter second of that for each wake. 40 Mbps is assumed.
+  wifi: { bandwidth: 5_000_000, tunePower: 0.403, powerUpEnergy: 0.101, ...PROCESSOR },
+} satisfies Record<string, Profile>
+
+/** How a phone takes a cycle: all of it in the order broadcast, or only the segments that it names. */
+export type Listening = 'whole' | 'selected'
+
+export interface Usage {
+  bytes: number
+  powerUps: number
+  cycles: number
+}
+
+/** Eq. 3 and 4: modelled joules for tuning, and for processing. */
+export function joules(profile: Profile, { bytes, powerUps, cycles }: Usage): number {
+  const tune = (bytes / profile.bandwidth) * profile.tunePower + powerUps * profile.powerUpEnergy
+  return tune + (cycles / profile.speed) * profile.processPower
+}

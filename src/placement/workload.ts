@@ -1,0 +1,42 @@
+import type { Organization } from '../broadcast/format.ts'
+import type { Listening, Profile } from './profiles.ts'
+
+/** One operator or source, for one broadcast cycle. */
+export interface WorkNode {
+  /** |D|, the size of its output. */
+  bytes: number
+  /** Processor cycles to run it. */
+  cycles: number
+  /** The share of cycles in which it has any output. */
+  presence: number
+}
+
+/** One way to cut a query. Nodes go by their index in the workload. */
+export interface Option {
+  /** The node on the query's driving path at which it is cut. */
+  at: number
+  reads: number[]
+  runs: number[]
+}
+
+/** Phones with the same queries and profile. */
+export interface Cohort {
+  size: number
+  profile: Profile
+  listening: Listening
+  queries: number[]
+}
+
+export interface Workload {
+  organization: Organization
+  indexEntryBytes: number
+  requestBytes: number
+  /** In the order that breaks ties in a sorted cycle. */
+  nodes: WorkNode[]
+  /** For each query its options, earliest first. Queries through one node share the path before it. */
+  queries: Option[][]
+  cohorts: Cohort[]
+}
+
+/** The option chosen for each query. */
+export type Placement = Option[]

@@ -30,3 +30,18 @@ export interface Events {
 export function columnIndex(schema: Schema, name: string): number {
   return schema.columns.findIndex((column) => column.name === name)
 }
+
+/** A schema as people write it. */
+export interface Declaration {
+  columns: Record<string, ColumnType>
+  time?: string
+  key?: string[]
+}
+
+export function declarationOf({ columns, time, key }: Schema): Declaration {
+  return { columns: Object.fromEntries(columns.map(({ name, type }) => [name, type])), time, key }
+}
+
+export function schemaOf({ columns, time, key }: Declaration): Schema {
+  return { columns: Object.entries(columns).map(([name, type]) => ({ name, type })), time, key }
+}

@@ -42,6 +42,10 @@ export function segmentLength(bytes: Uint8Array): number {
   return reader.uint() + reader.at + 4
 }
 
+export function segmentId(bytes: Uint8Array): number {
+  return new Reader(bytes.subarray(1)).uint()
+}
+
 export function decodeKeyframe(payload: Uint8Array): Keyframe {
   const reader = new Reader(payload)
   const time = reader.int()

@@ -4,6 +4,8 @@ import { type Graph, spine, upstream } from './plan.ts'
 /** The nodes whose output goes on the air for one query, in ascending order. All after them runs on the phone. */
 export type Cut = number[]
 
+export type CutAt = 'latest' | 'earliest'
+
 export function sameCut(a: Cut, b: Cut): boolean {
   return a.length === b.length && a.every((id, i) => id === b[i])
 }

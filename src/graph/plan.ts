@@ -37,6 +37,7 @@ export interface LocalSpec {
   op: 'local'
   table: string
   columns: Column[]
+  key?: string[]
 }
 
 /** A table of one row and one column: `now()`. It follows the stream's watermark, or else the steps' time. */

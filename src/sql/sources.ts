@@ -8,7 +8,7 @@ import type { LocalTable, StreamEntry } from './namespace.ts'
 // The three kinds of node that have no input.
 
 export function localSource(table: LocalTable, graph: GraphBuilder): Source {
-  const node = graph.add({ op: 'local', table: table.name, columns: table.columns }, 'table')
+  const node = graph.add({ op: 'local', table: table.name, columns: table.columns, key: table.key }, 'table')
   return { ...sourceOf(table, node), kind: 'table', local: true }
 }
 

@@ -1,0 +1,87 @@
+import { concatBytes } from '../broadcast/bytes.ts'
+import { Problem, type ProblemBody } from '../problem.ts'
+import type { ClientOptions } from './types.ts'
+
+export interface Call {
+  method?: string
+  json?: unknown
+  range?: string
+  signal: AbortSignal
+}
+
+/** Requests to one channel, counted. An answer that is not a success comes out as a Problem. */
+export class Http {
+  requests = 0
+  bytes = 0
+  readonly #base: string
+  readonly #options: ClientOptions
+  #token: string | undefined
+
+  constructor(url: string, options: ClientOptions) {
+    this.#base = `${url.replace(/\/+$/, '')}/v1/channels/${encodeURIComponent(options.channel)}`
+    this.#options = options
+  }
+
+  async json<T>(path: string, call: Call): Promise<T> {
+    const text = await (await this.send(path, call)).text()
+    this.bytes += text.length
+    return JSON.parse(text) as T
+  }
+
+  /** A response's body, or as much of it as makes `enough` true, where the platform can stop early. */
+  async body(
+    response: Response,
+    enough?: (length: number, whole: () => Uint8Array) => boolean,
+  ): Promise<Uint8Array> {
+    const reader = enough && response.body?.getReader?.()
+    if (!reader) {
+      const bytes = new Uint8Array(await response.arrayBuffer())
+      this.bytes += bytes.length
+      return bytes
+    }
+    let chunks: Uint8Array[] = []
+    const whole = (): Uint8Array => {
+      chunks = [concatBytes(chunks)]
+      return chunks[0]
+    }
+    const expected = Number(response.headers.get('content-length'))
+    for (let length = 0, chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      chunks.push(chunk.value)
+      length += chunk.value.length
+      this.bytes += chunk.value.length
+      // Hanging up costs a connection, so a body that has all but ended is read to its end.
+      if (length === expected || !enough(length, whole)) continue
+      reader.cancel().catch(() => undefined)
+      break
+    }
+    return whole()
+  }
+
+  async send(path: string, call: Call, isRetry = false): Promise<Response> {
+    const { token, fetch: send = fetch } = this.#options
+    this.#token ??= typeof token === 'function' ? await token() : token
+    const headers: Record<string, string> = {}
+    if (this.#token) headers.authorization = `Bearer ${this.#token}`
+    if (call.range) headers.range = `bytes=${call.range}`
+    if (call.json) headers['content-type'] = 'application/json'
+    const body = call.json ? JSON.stringify(call.json) : undefined
+
+    this.requests++
+    const response = await send(this.#base + path, {
+      method: call.method ?? 'GET',
+      headers,
+      body,
+      signal: call.signal,
+    })
+    if (response.ok) return response
+    const text = await response.text()
+    this.bytes += text.length
+    if (response.status === 401 && typeof token === 'function' && !isRetry) {
+      this.#token = undefined
+      return this.send(path, call, true)
+    }
+    if (response.headers.get('content-type')?.includes('problem+json'))
+      throw Problem.from(JSON.parse(text) as ProblemBody)
+    throw new Problem('unavailable', `${this.#base} answered ${response.status}, and not as Ebbcast does.`)
+  }
+}

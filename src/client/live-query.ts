@@ -1,0 +1,67 @@
+import { Problem } from '../problem.ts'
+import type { Query } from './query.ts'
+import type { Change, LiveQuery, Update } from './types.ts'
+
+type Listener = (update: Update) => void
+
+/** The app's handle on a query. */
+export class Handle implements LiveQuery {
+  readonly #query: Query
+  readonly #listeners = new Set<Listener>()
+  readonly close: () => void
+  #telling = false
+
+  constructor(query: Query, close: () => void) {
+    this.#query = query
+    this.close = close
+  }
+
+  get current(): Update {
+    return this.#query.current
+  }
+
+  subscribe(listener: Listener): () => void {
+    this.tell()
+    const own: Listener = (update) => listener(update)
+    const { current } = this
+    this.#listeners.add(own)
+    if (current.asOf || current.status !== 'connecting') {
+      deliver(own, { ...current, changes: current.rows.map((row): Change => ({ op: 'insert', row })) })
+    }
+    return () => this.#listeners.delete(own)
+  }
+
+  ready(): Promise<Update> {
+    let stop = (): void => undefined
+    return new Promise<Update>((resolve, reject) => {
+      stop = this.subscribe((update) => {
+        if (update.status === 'live') resolve(update)
+        if (update.status === 'error') reject(update.error)
+        if (update.status === 'closed')
+          reject(new Problem('invalid-request', 'The query was closed before it was live.'))
+      })
+    }).finally(stop)
+  }
+
+  /** Passes on the query's news. What a listener itself causes waits until all have heard what came before. */
+  tell(): void {
+    if (this.#telling) return
+    this.#telling = true
+    for (let update = this.#query.takeUpdate(); update; update = this.#query.takeUpdate()) {
+      for (const listener of [...this.#listeners])
+        if (this.#listeners.has(listener)) deliver(listener, update)
+    }
+    this.#telling = false
+  }
+}
+
+/** A listener's exception goes to the app's own handler for uncaught errors, and stops nothing here. */
+function deliver(listener: Listener, update: Update): void {
+  try {
+    listener(update)
+  } catch (error) {
+    setTimeout(() => {
+      throw error
+    }, 0)
+  }
+}

@@ -1,0 +1,143 @@
+import { concatBytes, corrupt } from '../broadcast/bytes.ts'
+import {
+  decodeSelection,
+  headerLength,
+  readCycleHeader,
+  readSegment,
+  segmentId,
+  segmentLength,
+} from '../broadcast/decode.ts'
+import type { CycleHeader, Organization, Segment } from '../broadcast/format.ts'
+import { Reader } from '../broadcast/reader.ts'
+import { Problem } from '../problem.ts'
+import type { Http } from './http.ts'
+import type { Delivery, Listen } from './session.ts'
+
+/** A request costs about this much in headers, so reading this far past what is wanted is no loss. */
+const SLACK_BYTES = 512
+/** Enough of a header or a segment to tell its length. */
+const PEEK_BYTES = 64
+
+/** The ways to listen to the broadcast over HTTP. */
+export class Tuner {
+  readonly #http: Http
+  /** As the last cycle had it, which is the best guess for the next. */
+  #organization: Organization = 'sorted'
+
+  constructor(http: Http) {
+    this.#http = http
+  }
+
+  async listen(listen: Listen, signal: AbortSignal): Promise<Delivery> {
+    const { incarnation, from, ids, waitMs } = listen
+    const path = `/cycles/${incarnation}/${from}`
+    const wait = waitMs > 0 ? `wait=${waitMs}` : ''
+    if (listen.listening === 'selected') {
+      const response = await this.#http.send(`${path}?segments=${ids}${wait && `&${wait}`}`, { signal })
+      const selection = decodeSelection(await this.#http.body(response))
+      if (selection.first !== from) throw wrongCycle()
+      return selection
+    }
+    try {
+      const { header, segments } = await this.#whole(path, wait && `?${wait}`, ids, signal)
+      if (header.number !== from) throw wrongCycle()
+      this.#organization = header.organization
+      return { segments, next: from + 1, time: header.time, more: waitMs === 0 }
+    } catch (error) {
+      if (error instanceof Problem && error.code === 'not-yet')
+        return { segments: [], next: from, more: false }
+      throw error
+    }
+  }
+
+  async #whole(
+    path: string,
+    wait: string,
+    ids: number[],
+    signal: AbortSignal,
+  ): Promise<{ header: CycleHeader; segments: Segment[] }> {
+    const range = this.#organization === 'indexed' ? `0-${SLACK_BYTES - 1}` : undefined
+    const response = await this.#http.send(path + wait, { range, signal })
+    if (response.status !== 206) {
+      let needed = 0
+      const bytes = await this.#http.body(response, (length, whole) => {
+        if (length >= needed) needed = bytesNeeded(whole(), ids)
+        return length >= needed
+      })
+      return scan(bytes, ids)
+    }
+
+    const part = async (from: number, to?: number): Promise<Uint8Array> => {
+      const answer = await this.#http.send(path, {
+        range: `${from}-${to === undefined ? '' : to - 1}`,
+        signal,
+      })
+      const bytes = await this.#http.body(answer)
+      return answer.status === 206 ? bytes : bytes.subarray(from, to)
+    }
+    let start = await this.#http.body(response)
+    if (start.length < headerLength(start))
+      start = concatBytes([start, await part(start.length, headerLength(start))])
+    const header = readCycleHeader(new Reader(start))
+    if (header.organization === 'sorted') return scan(await part(0), ids)
+
+    const segments: Segment[] = []
+    for (const { from, to, offsets } of spansOf(header, ids)) {
+      const held = start.subarray(from, to)
+      const bytes = to <= start.length ? held : concatBytes([held, await part(from + held.length, to)])
+      for (const offset of offsets) segments.push(readSegment(new Reader(bytes.subarray(offset - from))))
+    }
+    return { header, segments }
+  }
+}
+
+/** From an index, the byte ranges that hold the wanted segments, with near neighbours merged. */
+function spansOf(header: CycleHeader, ids: number[]): { from: number; to: number; offsets: number[] }[] {
+  const spans: ReturnType<typeof spansOf> = []
+  let offset = header.byteLength
+  for (const [i, id] of header.ids.entries()) {
+    if (ids.includes(id)) {
+      if (offset - (spans[spans.length - 1]?.to ?? -Infinity) > SLACK_BYTES)
+        spans.push({ from: offset, to: 0, offsets: [] })
+      spans[spans.length - 1].offsets.push(offset)
+      spans[spans.length - 1].to = offset + header.lengths[i]
+    }
+    offset += header.lengths[i]
+  }
+  return spans
+}
+
+/** How much of a cycle it takes to reach the end of the last wanted segment, as far as its first bytes tell. */
+function bytesNeeded(bytes: Uint8Array, ids: number[]): number {
+  if (bytes.length < PEEK_BYTES) return PEEK_BYTES
+  let at = headerLength(bytes)
+  if (at > bytes.length) return at
+  for (
+    let left = wantedIn(readCycleHeader(new Reader(bytes)), ids);
+    left > 0;
+    at += segmentLength(bytes.subarray(at))
+  ) {
+    if (at + PEEK_BYTES > bytes.length) return at + PEEK_BYTES
+    if (ids.includes(segmentId(bytes.subarray(at)))) left--
+  }
+  return at
+}
+
+function scan(bytes: Uint8Array, ids: number[]): { header: CycleHeader; segments: Segment[] } {
+  const reader = new Reader(bytes)
+  const header = readCycleHeader(reader)
+  const segments: Segment[] = []
+  for (const count = wantedIn(header, ids); segments.length < count; ) {
+    const segment = readSegment(reader)
+    if (ids.includes(segment.id)) segments.push(segment)
+  }
+  return { header, segments }
+}
+
+function wantedIn(header: CycleHeader, ids: number[]): number {
+  return header.ids.filter((id) => ids.includes(id)).length
+}
+
+function wrongCycle(): Problem {
+  return corrupt('it is from another cycle than the one asked for')
+}

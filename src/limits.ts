@@ -4,6 +4,7 @@ const MB = 1024 * 1024
 export const LIMITS = {
   bodyBytes: 8 * MB,
   batchRows: 100_000,
+  batchCells: 2_000_000,
   rowBytes: 256 * 1024,
   columns: 200,
   streamBytes: 256 * MB,

@@ -1,6 +1,7 @@
 import { findLayout } from './csv-layout.ts'
 import { eachCsvRow } from './csv-rows.ts'
-import { refusal, show } from './refusal.ts'
+import type { ReadOptions } from './options.ts'
+import { checkRowCount, refusal, show } from './refusal.ts'
 import { withUnixLineEnds } from './text.ts'
 
 /** A header and the rows under it. An empty name is a column that has none and holds nothing. */
@@ -15,10 +16,10 @@ export interface CsvTable {
 /** Excel's way to state the delimiter. */
 const SEP_LINE = /^"?sep=([^"\n])"?[,;\t]*(?=\n)/i
 
-export function readCsv(source: string, expected: string[], givenDelimiter?: string): CsvTable {
+export function readCsv(source: string, expected: string[], options: ReadOptions): CsvTable {
   const whole = withUnixLineEnds(source)
   const text = whole.replace(SEP_LINE, '')
-  const stated = checkDelimiter(givenDelimiter) ?? SEP_LINE.exec(whole)?.[1]
+  const stated = checkDelimiter(options.delimiter) ?? SEP_LINE.exec(whole)?.[1]
   const { delimiter, headerLine } = findLayout(text, expected, stated)
   const table: CsvTable = { header: [], headerLine, rows: [], lines: [], delimiter }
   let named = 0
@@ -39,7 +40,7 @@ export function readCsv(source: string, expected: string[], givenDelimiter?: str
     } else if (cells.length < named || used > named) {
       throw refusal(raggedCause(cells.slice(0, Math.max(used, named)), named, delimiter), { row, line })
     } else {
-      table.rows.push(cells)
+      checkRowCount(table.rows.push(cells), options.maxRows)
       table.lines.push(line)
     }
     return true

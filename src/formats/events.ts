@@ -46,6 +46,6 @@ function readSource(bytes: Uint8Array, expected: string[], options: ReadOptions)
   const text = decodeText(bytes, options.charset)
   if (!/\S/.test(text)) throw refusal('The input is empty.')
   const format = options.format ?? sniffFormat(text)
-  if (format === 'csv') return readCsv(text, expected, options.delimiter)
-  return readRecords(text, format, nameFinder(expected)('features') < 0)
+  if (format === 'csv') return readCsv(text, expected, options)
+  return readRecords(text, format, nameFinder(expected)('features') < 0, options.maxRows)
 }

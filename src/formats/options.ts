@@ -11,4 +11,6 @@ export interface ReadOptions {
   dateOrder?: DateOrder
   epoch?: 's' | 'ms'
   unknownColumns?: 'refuse' | 'ignore'
+  /** Reading stops, and the input is refused, once it has more rows than this. */
+  maxRows?: number
 }

@@ -1,7 +1,9 @@
 import { flattenFeatures } from './geojson.ts'
 import { isObject, type JsonObject, parseJson } from './json.ts'
-import { type Place, refusal, show, Unreadable } from './refusal.ts'
+import { checkRowCount, type Place, refusal, show, tooManyRows, Unreadable } from './refusal.ts'
 import { withUnixLineEnds } from './text.ts'
+
+const MAX_OBJECTS = 500_000
 
 /** The objects of a JSON or NDJSON text. Only NDJSON has a line for each. */
 export interface Records {
@@ -10,17 +12,25 @@ export interface Records {
 }
 
 /** Files and bodies often carry the name of the other JSON format, and no text is valid as both with two meanings. */
-export function readRecords(text: string, format: 'json' | 'ndjson', flattenGeoJson: boolean): Records {
+export function readRecords(
+  text: string,
+  format: 'json' | 'ndjson',
+  flattenGeoJson: boolean,
+  maxRows = Infinity,
+): Records {
+  // A parsed object takes far more memory than its text, so a flood of tiny ones is refused unparsed.
+  if (maxRows < Infinity && countOf('{', text) > MAX_OBJECTS) throw tooManyRows(maxRows)
   let document: unknown
   try {
     document = parseJson(text)
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error
-    if (format === 'ndjson' || startsWithWholeObject(text)) return readLines(text)
+    if (format === 'ndjson' || startsWithWholeObject(text)) return readLines(text, maxRows)
     throw refusal(`The input ${error.message}`)
   }
   const features = flattenGeoJson ? flattenFeatures(document) : undefined
   const items: unknown[] = features ?? (Array.isArray(document) ? document : [document])
+  checkRowCount(items.length, maxRows)
   const stray = items.findIndex((item) => !isObject(item))
   if (stray >= 0) throw notAnObject(items[stray], { row: stray + 1 })
   const records = items as JsonObject[]
@@ -32,7 +42,13 @@ function startsWithWholeObject(text: string): boolean {
   return /^\s*\{.*\}[ \t]*[\r\n]\s*\{/.test(text)
 }
 
-function readLines(source: string): Records {
+function countOf(character: string, text: string): number {
+  let count = 0
+  for (let at = text.indexOf(character); at >= 0; at = text.indexOf(character, at + 1)) count++
+  return count
+}
+
+function readLines(source: string, maxRows: number): Records {
   const text = withUnixLineEnds(source)
   const records: JsonObject[] = []
   const lines: number[] = []
@@ -42,7 +58,7 @@ function readLines(source: string): Records {
     start = end
     if (content === '') continue
     records.push(readLine(content, { row: records.length + 1, line }))
-    lines.push(line)
+    checkRowCount(lines.push(line), maxRows)
   }
   return { records, lines }
 }

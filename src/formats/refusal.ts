@@ -41,3 +41,14 @@ export function show(value: unknown): string {
 export function shorten(text: string): string {
   return text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}…` : text
 }
+
+export function checkRowCount(rows: number, maxRows = Infinity): void {
+  if (rows > maxRows) throw tooManyRows(maxRows)
+}
+
+export function tooManyRows(maxRows: number): Problem {
+  return new Problem(
+    'too-large',
+    `A batch for this stream may have at most ${maxRows} rows. Send it in parts.`,
+  )
+}

@@ -1,0 +1,54 @@
+import type { Clock, Database, Platform, SqlValue } from '../src/edge/platform.ts'
+import { Problem, type ProblemBody } from '../src/problem.ts'
+
+/** The platform refuses far dates. An alarm that comes early finds nothing due and is set again. */
+const FURTHEST_ALARM_MS = 30 * 86_400_000
+
+export const clock: Clock = {
+  now: () => Date.now(),
+  within(ms, work) {
+    let timer: ReturnType<typeof setTimeout>
+    const elapsed = new Promise((resolve) => {
+      timer = setTimeout(resolve, ms)
+    })
+    return Promise.race([work, elapsed])
+      .then(() => undefined)
+      .finally(() => clearTimeout(timer))
+  },
+}
+
+/** Cloudflare, as the logic in src/edge wants to see it. */
+export function platformOf({ storage }: DurableObjectState): Platform {
+  return {
+    ...clock,
+    db: databaseOf(storage),
+    // The output gate holds back this event's answers until the write is done.
+    setAlarm: (at) => void storage.setAlarm(Math.min(at, Date.now() + FURTHEST_ALARM_MS)),
+    report: (error) => console.error(error),
+  }
+}
+
+function databaseOf(storage: DurableObjectStorage): Database {
+  return {
+    exec<T>(sql: string, ...params: SqlValue[]): T[] {
+      const rows: Record<string, unknown>[] = storage.sql.exec(sql, ...params).toArray()
+      for (const row of rows) if (row.data instanceof ArrayBuffer) row.data = new Uint8Array(row.data)
+      return rows as T[]
+    },
+    transaction: (work) => storage.transactionSync(work),
+    erase: () => storage.deleteAll(),
+  }
+}
+
+/** RPC keeps only an error's message, so a Problem travels as a value. */
+export type Answer = { value: unknown } | { problem: ProblemBody }
+
+/** Runs one of `logic`'s public methods for a caller in another object. */
+export async function answer(logic: object, method: string, args: unknown[]): Promise<Answer> {
+  try {
+    return { value: await (logic as Record<string, (...args: unknown[]) => unknown>)[method](...args) }
+  } catch (error) {
+    if (error instanceof Problem) return { problem: error.toJSON() }
+    throw error
+  }
+}

@@ -1,0 +1,260 @@
+import { type Cut, type CutAt, sameCut } from '../../graph/cuts.ts'
+import { pinsOf, type QueryShape } from '../../graph/pins.ts'
+import { graphOf, isSource, type Output, PLAN_FORMAT, type PlanNode, upstream } from '../../graph/plan.ts'
+import type { PhonePlan, QueryRequest } from '../../graph/subscription.ts'
+import { Problem } from '../../problem.ts'
+import { compile, type LocalTable } from '../../sql/compile.ts'
+import type { ChannelKey } from '../peers.ts'
+import type { Platform } from '../platform.ts'
+import type { PrefixPlan } from '../prefix/plan.ts'
+import { Store } from '../store.ts'
+import type { StreamDefinition } from '../stream/definition.ts'
+import { Definitions, type DescribedQuery } from './definitions.ts'
+import { type Audience, type Lease, Leases } from './leases.ts'
+import { type NamedQuery, Names } from './names.ts'
+import { Queries, type Query } from './queries.ts'
+import { SharedGraph } from './shared-graph.ts'
+import { current, MIGRATIONS } from './tables.ts'
+
+/** A phone's terms. `namedOnly` is the listen scope. */
+export type Terms = Omit<Lease, 'queries' | 'expires'> & { leaseMs: number; namedOnly: boolean }
+
+/** What the Disseminator needs to know of the whole channel. */
+export interface Summary {
+  version: number
+  prefixes: { id: number; version: number }[]
+  /** R for each segment id: the distinct phones that read it. */
+  readers: Record<number, number>
+}
+
+/** What the planner works from. */
+export interface Survey {
+  version: number
+  prefixes: { id: number; operators: (PlanNode & { refs: number })[] }[]
+  queries: Query[]
+  cohorts: (Audience & { size: number })[]
+  streams: StreamDefinition[]
+}
+
+/** A channel's streams, queries, shared operator graph, subscriptions and plan. It calls nobody. */
+export class Catalog {
+  readonly #platform: Platform
+  readonly #store: Store
+  readonly #names: Names
+  readonly #graph: SharedGraph
+  readonly #queries: Queries
+  readonly #leases: Leases
+  readonly #definitions: Definitions
+
+  constructor(platform: Platform) {
+    this.#platform = platform
+    this.#store = new Store(platform.db, MIGRATIONS)
+    this.#names = new Names(this.#store)
+    this.#graph = new SharedGraph(this.#store)
+    this.#queries = new Queries(this.#store, this.#graph)
+    this.#leases = new Leases(this.#store, this.#queries)
+    this.#definitions = new Definitions(this.#store, this.#names, this.#queries)
+  }
+
+  open(): void {
+    this.#store.create()
+  }
+
+  async destroy(): Promise<void> {
+    await this.#store.erase()
+    this.#names.load()
+  }
+
+  streams(): StreamDefinition[] {
+    return this.#atomically(() => this.#names.streams)
+  }
+
+  stream(name: string): StreamDefinition {
+    return this.#atomically(() => this.#names.stream(name))
+  }
+
+  putStream(stream: Omit<StreamDefinition, 'id'>): StreamDefinition {
+    return this.#atomically(() => this.#definitions.putStream(stream))
+  }
+
+  deleteStream(name: string, force: boolean): void {
+    this.#atomically(() => this.#definitions.deleteStream(name, force))
+  }
+
+  /** Deleted streams whose objects may still hold storage, or with `all` every stream's id. */
+  doomedStreams(all = false): number[] {
+    if (!this.#store.exists) return []
+    return [...this.#names.doomedStreams(), ...(all ? this.#names.streams.map(({ id }) => id) : [])]
+  }
+
+  forgetStream(id: number): void {
+    this.#atomically(() => this.#names.forgetStream(id))
+  }
+
+  namedQueries(): DescribedQuery[] {
+    return this.#atomically(() => this.#names.queries.map((query) => this.#definitions.describe(query)))
+  }
+
+  namedQuery(name: string): DescribedQuery {
+    return this.#atomically(() => this.#definitions.describe(this.#names.query(name)))
+  }
+
+  putQuery(query: Omit<NamedQuery, 'revision'>, cutAt: CutAt): DescribedQuery {
+    return this.#atomically(() => this.#definitions.putQuery(query, cutAt))
+  }
+
+  deleteQuery(name: string, force: boolean): void {
+    this.#atomically(() => this.#definitions.deleteQuery(name, force))
+  }
+
+  /** Compiles a query, shares what it can, and adds it to the phone's lease. */
+  subscribe(
+    request: Omit<QueryRequest, 'tables'> & { tables?: LocalTable[] },
+    terms: Terms,
+    cutAt: CutAt,
+  ): { plan: PhonePlan; air?: { query: number; prefix: { id: number; version: number }; version: number } } {
+    return this.#atomically(() => {
+      const text =
+        request.name === undefined
+          ? { sql: request.sql ?? '', tables: request.tables }
+          : this.#names.query(request.name)
+      const compiled = compile(text, this.#names, request.params ?? {})
+      const shared = this.#queries.intern(compiled, this.#definitions.originOf(compiled, text), cutAt)
+      if (!shared) return { plan: phonePlan(compiled.nodes, compiled, compiled.output) }
+
+      const { query, nodes } = shared
+      this.#lease(terms, [...(this.#leases.get(terms.client)?.queries ?? []), query.id])
+      const prefix = { id: query.prefix, version: this.#graph.versionOf(query.prefix) as number }
+      return {
+        plan: phonePlan(nodes, query, compiled.output),
+        air: { query: query.id, prefix, version: this.version() },
+      }
+    })
+  }
+
+  /** Renews a lease for exactly these queries, less any that are not on the air. */
+  renew(queries: number[], terms: Terms): { queries: number[]; version: number; changed: boolean } {
+    return this.#atomically(() => {
+      const before = this.version()
+      const allowed = queries.filter((id) => {
+        const query = this.#queries.get(id)
+        return query && query.listeners > 0 && (query.isNamed || !terms.namedOnly)
+      })
+      this.#lease(terms, allowed)
+      return { queries: allowed, version: this.version(), changed: this.version() > before }
+    })
+  }
+
+  leases(after: string, limit: number): Lease[] {
+    return this.#atomically(() => this.#leases.list(after, limit))
+  }
+
+  lease(client: string): Lease | undefined {
+    return this.#atomically(() => this.#leases.get(client))
+  }
+
+  /** Ends what has expired, and removes the queries that a Prefix had to stop. */
+  sweep(failed: number[] = []): void {
+    this.#atomically(() => {
+      const now = this.#platform.now()
+      this.#leases.endExpired(now)
+      this.#queries.removeExpired(now)
+      for (const query of failed.map((id) => this.#queries.get(id))) if (query) this.#queries.remove(query)
+    })
+  }
+
+  /** Rises with every change to the plan or its audience. */
+  version(): number {
+    return this.#atomically(() => current(this.#store, 'version'))
+  }
+
+  summary(): Summary {
+    return this.#atomically(() => {
+      const cuts = new Map(this.#queries.all().map((query) => [query.id, query.cut]))
+      const readers: Record<number, number> = {}
+      for (const { queries, size } of this.#leases.cohorts()) {
+        for (const id of new Set(queries.flatMap((query) => [query, ...(cuts.get(query) ?? [])]))) {
+          readers[id] = (readers[id] ?? 0) + size
+        }
+      }
+      return { version: this.version(), prefixes: this.#graph.prefixes(), readers }
+    })
+  }
+
+  /** For a Prefix that has been removed, an empty plan. */
+  prefixPlan(channel: ChannelKey, id: number): PrefixPlan {
+    return this.#atomically(() => {
+      const queries = this.#queries
+        .inPrefix(id)
+        .map(({ id, listeners, edgeRoots, historic, cut }) =>
+          listeners > 0 ? { id, roots: edgeRoots, cut } : { id, roots: historic },
+        )
+      const nodes = upstream(
+        this.#graph.graph(id),
+        queries.flatMap((query) => query.roots),
+      ).map(({ id, kind, spec, inputs }) => ({ id, kind, spec, inputs }))
+      return {
+        format: PLAN_FORMAT,
+        channel,
+        id,
+        version: this.#graph.versionOf(id) ?? this.version(),
+        nodes,
+        queries,
+      }
+    })
+  }
+
+  survey(): Survey {
+    return this.#atomically(() => ({
+      version: this.version(),
+      prefixes: this.#graph.prefixes().map(({ id }) => ({ id, operators: this.#graph.operators(id) })),
+      queries: this.#queries.all(),
+      cohorts: this.#leases.cohorts(),
+      streams: this.#names.streams,
+    }))
+  }
+
+  /** Makes the moves the plan, and stores the planner's notes beside it. Gives the Catalog's version. */
+  publish(moves: { query: number; cut: Cut }[], notes: unknown): number {
+    return this.#atomically(() => {
+      for (const { query: id, cut } of moves) {
+        const query = this.#queries.get(id)
+        if (query && !sameCut(query.cut, cut)) this.#queries.moveCut(query, cut)
+      }
+      this.#store.putRecord('planner', notes)
+      return this.version()
+    })
+  }
+
+  plannerNotes(): unknown {
+    return this.#store.record('planner')
+  }
+
+  #lease({ client, profile, listening, leaseMs }: Terms, queries: number[]): void {
+    const now = this.#platform.now()
+    this.#leases.put({ client, profile, listening, queries, expires: now + leaseMs }, now)
+  }
+
+  #atomically<T>(work: () => T): T {
+    if (!this.#store.exists) throw new Problem('unknown-channel', 'The channel has been deleted.')
+    const { streams, queries } = this.#names
+    try {
+      return this.#store.transaction(work)
+    } catch (error) {
+      Object.assign(this.#names, { streams, queries })
+      throw error
+    }
+  }
+}
+
+/** Pinned nodes are left out: a phone never runs them, and a private query's are not its business. */
+function phonePlan(nodes: PlanNode[], shape: QueryShape, output: Output): PhonePlan {
+  const pins = pinsOf(graphOf(nodes), shape)
+  return {
+    format: PLAN_FORMAT,
+    nodes: nodes.filter(({ id }) => (pins.get(id) ?? 'local') === 'local'),
+    root: shape.root,
+    output,
+    operators: nodes.filter((node) => !isSource(node)).length,
+  }
+}

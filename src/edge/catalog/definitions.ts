@@ -1,0 +1,151 @@
+import type { CutAt } from '../../graph/cuts.ts'
+import { needsHistory } from '../../graph/pins.ts'
+import { graphOf, type Output } from '../../graph/plan.ts'
+import { Problem } from '../../problem.ts'
+import { type CompiledQuery, compile } from '../../sql/compile.ts'
+import type { Store } from '../store.ts'
+import type { StreamDefinition } from '../stream/definition.ts'
+import type { NamedQuery, Names } from './names.ts'
+import { type Origin, type Queries, type Query, streamsOf } from './queries.ts'
+import { increment } from './tables.ts'
+
+export type DescribedQuery = Omit<NamedQuery, 'revision'> & Omit<Output, 'order'> & { parameters: string[] }
+
+/** What an admin may do to streams and named queries, given what depends on them. */
+export class Definitions {
+  readonly #store: Store
+  readonly #names: Names
+  readonly #queries: Queries
+
+  constructor(store: Store, names: Names, queries: Queries) {
+    this.#store = store
+    this.#names = names
+    this.#queries = queries
+  }
+
+  putStream(wanted: Omit<StreamDefinition, 'id'>): StreamDefinition {
+    const before = this.#names.findStream(wanted.name)
+    if (before && shapeOf(before) !== shapeOf(wanted)) {
+      throw new Problem(
+        'conflict',
+        `The stream "${before.name}" exists with other columns, time or key, and those cannot change. ` +
+          'Delete it first, or use another name.',
+      )
+    }
+    if (before && before.private !== wanted.private) this.#clearStream(before, false, 'change its privacy')
+    const stream = before
+      ? { ...wanted, id: before.id, name: before.name, schema: before.schema }
+      : { ...wanted, id: increment(this.#store, 'id') }
+    this.#names.putStream(stream)
+    return stream
+  }
+
+  deleteStream(name: string, force: boolean): void {
+    const stream = this.#names.stream(name)
+    this.#clearStream(stream, force, 'delete it')
+    this.#names.deleteStream(stream)
+  }
+
+  /** Replacing a query ends the subscriptions to it, and is refused if a query that reads it would break. */
+  putQuery(wanted: Omit<NamedQuery, 'revision'>, cutAt: CutAt): DescribedQuery {
+    const before = this.#names.findQuery(wanted.name)
+    const query = { ...wanted, name: before?.name ?? wanted.name, revision: before?.revision ?? 0 }
+    const dependants = before
+      ? this.#namedReading((compiled) => compiled.named.includes(before.name), before)
+      : []
+    const meant = before && this.#meaning(before)
+    this.#names.putQuery(query)
+    if (this.#meaning(query) !== meant)
+      this.#names.putQuery({ ...query, revision: increment(this.#store, 'id') })
+
+    this.#keepState(query, cutAt)
+    for (const dependant of dependants) {
+      try {
+        this.#keepState(dependant, cutAt)
+      } catch (error) {
+        if (!(error instanceof Problem) || error.code !== 'invalid-sql') throw error
+        const detail = `This would break the named query "${dependant.name}". ${error.message}`
+        throw new Problem('in-use', detail, { dependants: [dependant.name] })
+      }
+    }
+    // After the new ones hold their references, so that operators which did not change keep their state.
+    const { revision } = this.#names.query(query.name)
+    for (const old of this.#including(query.name))
+      if (old.named[query.name] !== revision) this.#queries.remove(old)
+    return this.describe(query)
+  }
+
+  deleteQuery(name: string, force: boolean): void {
+    const query = this.#names.query(name)
+    const named = this.#namedReading((compiled) => compiled.named.includes(query.name), query)
+    this.#clear(`the named query "${query.name}"`, named, this.#including(query.name), force, 'delete it')
+    this.#names.deleteQuery(query)
+  }
+
+  describe({ name, sql, tables }: NamedQuery): DescribedQuery {
+    const { output, parameters } = compile({ name, sql, tables }, this.#names)
+    return { name, sql, tables, kind: output.kind, columns: output.columns, parameters }
+  }
+
+  originOf(compiled: CompiledQuery, text: { name?: string; sql: string }): Origin {
+    const isNamed = text.name !== undefined
+    return {
+      label: text.name ?? text.sql,
+      isNamed,
+      named: Object.fromEntries(compiled.named.map((name) => [name, this.#names.query(name).revision])),
+      permanent: isNamed && compiled.parameters.length === 0,
+    }
+  }
+
+  /** A named query with running state starts counting when it is defined, whether or not anyone listens. */
+  #keepState(query: NamedQuery, cutAt: CutAt): void {
+    const compiled = compile(query, this.#names)
+    const graph = graphOf(compiled.nodes)
+    const origin = this.originOf(compiled, query)
+    if (origin.permanent && compiled.nodes.some((node) => needsHistory(graph, node))) {
+      this.#queries.intern(compiled, origin, cutAt)
+    }
+  }
+
+  /** Equal for texts that give the same plan. Parameters have no values yet, so with them only the text can tell. */
+  #meaning(query: NamedQuery): string {
+    const compiled = compile(query, this.#names)
+    return JSON.stringify([compiled, compiled.parameters.length > 0 && query.sql])
+  }
+
+  #including(name: string): Query[] {
+    return this.#queries.all().filter((query) => Object.hasOwn(query.named, name))
+  }
+
+  #namedReading(reads: (compiled: CompiledQuery) => boolean, except?: NamedQuery): NamedQuery[] {
+    return this.#names.queries.filter((query) => query !== except && reads(compile(query, this.#names)))
+  }
+
+  #clearStream({ id, name }: StreamDefinition, force: boolean, action: string): void {
+    const named = this.#namedReading((compiled) => streamsOf(compiled.nodes).includes(id))
+    const running = this.#queries.all().filter((query) => query.streams.includes(id))
+    this.#clear(`the stream "${name}"`, named, running, force, action)
+  }
+
+  /** Removes the running queries, unless a named query depends on the thing or, without `force`, someone listens. */
+  #clear(what: string, named: NamedQuery[], running: Query[], force: boolean, action: string): void {
+    const watched = force ? [] : running.filter((query) => query.listeners > 0)
+    const dependants = [
+      ...new Set([...named.map((query) => query.name), ...watched.map((query) => query.label)]),
+    ]
+    if (dependants.length > 0) {
+      const list = dependants.slice(0, 10).map((label) => `"${label.slice(0, 200)}"`)
+      const advice =
+        named.length === 0 && action === 'delete it' ? ' Add ?force=true to end the subscriptions.' : ''
+      const detail = `Cannot ${action}: ${what} is in use by ${list.join(', ')}${dependants.length > 10 ? ' and more' : ''}.`
+      throw new Problem('in-use', detail + advice, { dependants })
+    }
+    for (const query of running) this.#queries.remove(query)
+  }
+}
+
+/** The order of columns in a JSON object means nothing. */
+function shapeOf({ schema }: Pick<StreamDefinition, 'schema'>): string {
+  const columns = schema.columns.map(({ name, type }) => `${type} ${name}`).sort()
+  return JSON.stringify([columns, schema.time, schema.key?.toSorted()])
+}

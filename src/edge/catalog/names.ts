@@ -1,0 +1,111 @@
+import { LIMITS } from '../../limits.ts'
+import { Problem } from '../../problem.ts'
+import type { LocalTable, Namespace } from '../../sql/compile.ts'
+import { didYouMean } from '../../suggest.ts'
+import type { Store } from '../store.ts'
+import type { StreamDefinition } from '../stream/definition.ts'
+
+export interface NamedQuery {
+  name: string
+  sql: string
+  tables: LocalTable[]
+  /** Changes when the query's meaning does, which ends the subscriptions to the old one. */
+  revision: number
+}
+
+/** A channel's streams and named queries. They share one namespace, without regard to case. */
+export class Names implements Namespace {
+  readonly #store: Store
+  streams: StreamDefinition[] = []
+  queries: NamedQuery[] = []
+
+  constructor(store: Store) {
+    this.#store = store
+    this.load()
+  }
+
+  load(): void {
+    const all = <T>(table: string): T[] =>
+      (this.#store.exists
+        ? this.#store.exec<{ definition: string }>(`SELECT * FROM ${table} ORDER BY name`)
+        : []
+      ).map((row) => JSON.parse(row.definition) as T)
+    this.streams = all('streams')
+    this.queries = all('named_queries')
+  }
+
+  findStream(name: string): StreamDefinition | undefined {
+    return this.streams.find(called(name))
+  }
+
+  findQuery(name: string): NamedQuery | undefined {
+    return this.queries.find(called(name))
+  }
+
+  stream(name: string): StreamDefinition {
+    const stream = this.findStream(name)
+    if (stream) return stream
+    const hint = didYouMean(name, namesOf(this.streams.filter((each) => !each.private)))
+    throw new Problem('unknown-stream', `There is no stream "${name}".${hint}`)
+  }
+
+  query(name: string): NamedQuery {
+    const query = this.findQuery(name)
+    if (query) return query
+    throw new Problem(
+      'unknown-query',
+      `There is no named query "${name}".${didYouMean(name, namesOf(this.queries))}`,
+    )
+  }
+
+  putStream(stream: StreamDefinition): void {
+    if (this.findQuery(stream.name)) throw taken(stream.name, 'a named query')
+    this.streams = this.#put('streams', this.streams, stream, LIMITS.channelStreams)
+  }
+
+  putQuery(query: NamedQuery): void {
+    if (this.findStream(query.name)) throw taken(query.name, 'a stream')
+    this.queries = this.#put('named_queries', this.queries, query, LIMITS.channelNamedQueries)
+  }
+
+  /** The stream stays among the doomed until its object is known to be erased. */
+  deleteStream({ id, name }: StreamDefinition): void {
+    this.#store.exec('DELETE FROM streams WHERE name = ?', name)
+    this.#store.exec('INSERT INTO doomed_streams VALUES (?)', id)
+    this.load()
+  }
+
+  deleteQuery({ name }: NamedQuery): void {
+    this.#store.exec('DELETE FROM named_queries WHERE name = ?', name)
+    this.load()
+  }
+
+  doomedStreams(): number[] {
+    return this.#store.exec<{ id: number }>('SELECT id FROM doomed_streams').map((row) => row.id)
+  }
+
+  forgetStream(id: number): void {
+    this.#store.exec('DELETE FROM doomed_streams WHERE id = ?', id)
+  }
+
+  #put<T extends { name: string }>(table: string, entries: T[], entry: T, limit: number): T[] {
+    const others = entries.filter((each) => !called(entry.name)(each))
+    if (others.length >= limit) {
+      throw new Problem('limit-exceeded', `A channel may have at most ${limit} ${table.replace('_', ' ')}.`)
+    }
+    this.#store.exec(`INSERT OR REPLACE INTO ${table} VALUES (?, ?)`, entry.name, JSON.stringify(entry))
+    return [...others, entry].sort((a, b) => (a.name.toLowerCase() < b.name.toLowerCase() ? -1 : 1))
+  }
+}
+
+function called(name: string): (entry: { name: string }) => boolean {
+  return (entry) => entry.name.toLowerCase() === name.toLowerCase()
+}
+
+function namesOf(entries: { name: string }[]): string[] {
+  return entries.map((entry) => entry.name)
+}
+
+function taken(name: string, by: string): Problem {
+  return new Problem('conflict', `"${name}" is already the name of ${by} in this channel.`)
+}

@@ -1,0 +1,167 @@
+import { type Cut, type CutAt, Cuts } from '../../graph/cuts.ts'
+import { needsHistory, pinsOf } from '../../graph/pins.ts'
+import { graphOf, type PlanNode } from '../../graph/plan.ts'
+import { LIMITS } from '../../limits.ts'
+import { Problem } from '../../problem.ts'
+import type { CompiledQuery } from '../../sql/compile.ts'
+import type { Store } from '../store.ts'
+import { prefixKey, type SharedGraph } from './shared-graph.ts'
+import { increment } from './tables.ts'
+
+/** How long an ad hoc query's running state outlives its last lease. */
+const KEEP_STATE_MS = 86_400_000
+
+/** Where a query came from. */
+export interface Origin {
+  /** Its name, or its text. */
+  label: string
+  /** Whether it is a named query as such, which the listen scope may ask for. */
+  isNamed: boolean
+  /** The named queries that it includes, with their revisions. */
+  named: Record<string, number>
+  /** Whether its running state lasts as long as its name does. */
+  permanent: boolean
+}
+
+interface Body extends Origin {
+  root: number
+  sealed: number[]
+  nodes: number[]
+  streams: number[]
+  /** The latest legal cut, and the nodes whose state is checkpointed. */
+  edgeRoots: number[]
+  historic: number[]
+  cut: Cut
+}
+
+export interface Query extends Body {
+  id: number
+  prefix: number
+  listeners: number
+}
+
+interface QueryRow {
+  id: number
+  prefix: number
+  listeners: number
+  body: string
+}
+
+/** The distinct queries that phones listen to or whose state is kept. Each holds references to its operators. */
+export class Queries {
+  readonly #store: Store
+  readonly #graph: SharedGraph
+
+  constructor(store: Store, graph: SharedGraph) {
+    this.#store = store
+    this.#graph = graph
+  }
+
+  /**
+   * Finds or adds the query, and gives its nodes under their shared ids. A new one is cut as late or
+   * as early as it can be, since nothing is measured yet. One that reads no stream has no place here.
+   */
+  intern(
+    compiled: CompiledQuery,
+    origin: Origin,
+    cutAt: CutAt,
+  ): { query: Query; nodes: PlanNode[] } | undefined {
+    const key = prefixKey(compiled.nodes, compiled.root)
+    if (key === undefined) return undefined
+    const prefix = this.#graph.prefixFor(key)
+    const shared = this.#graph.intern(prefix, compiled.nodes)
+    const idOf = (id: number): number => (shared.get(id) as PlanNode).id
+    const nodes = [...shared.values()].sort((a, b) => a.id - b.id)
+    const root = idOf(compiled.root)
+    const identity = JSON.stringify([root, origin.isNamed, origin.named])
+    const [known] = this.#where('key = ?', identity)
+    if (known) return { query: known, nodes }
+
+    if (this.#store.exec<{ n: number }>('SELECT count(*) AS n FROM queries')[0].n >= LIMITS.channelQueries) {
+      throw new Problem(
+        'limit-exceeded',
+        `A channel may run at most ${LIMITS.channelQueries} different queries.`,
+      )
+    }
+    const graph = graphOf(nodes)
+    const sealed = compiled.sealed.map(idOf)
+    const cuts = new Cuts(graph, root, pinsOf(graph, { root, sealed }))
+    const body: Body = {
+      ...origin,
+      root,
+      sealed,
+      nodes: nodes.map((node) => node.id),
+      streams: streamsOf(nodes),
+      edgeRoots: cuts.latest(),
+      historic: nodes.filter((node) => needsHistory(graph, node)).map((node) => node.id),
+      cut: cuts[cutAt](),
+    }
+    const id = increment(this.#store, 'id')
+    this.#store.exec(
+      'INSERT INTO queries VALUES (?, ?, ?, 0, NULL, ?)',
+      id,
+      prefix,
+      identity,
+      JSON.stringify(body),
+    )
+    this.#graph.retain(body.nodes)
+    this.#graph.touch(prefix)
+    return { query: { ...body, id, prefix, listeners: 0 }, nodes }
+  }
+
+  get(id: number): Query | undefined {
+    return this.#where('id = ?', id)[0]
+  }
+
+  all(): Query[] {
+    return this.#where('id > ?', 0)
+  }
+
+  inPrefix(prefix: number): Query[] {
+    return this.#where('prefix = ?', prefix)
+  }
+
+  /** A query is on the air while it has listeners. After that only running state is worth keeping. */
+  changeListeners(id: number, by: number, now: number): void {
+    const query = this.get(id)
+    if (!query) return
+    const listeners = query.listeners + by
+    if (listeners === 0 && query.historic.length === 0) {
+      this.remove(query)
+      return
+    }
+    const keepUntil = listeners === 0 && !query.permanent ? now + KEEP_STATE_MS : null
+    this.#store.exec(
+      'UPDATE queries SET listeners = ?, keep_until = ? WHERE id = ?',
+      listeners,
+      keepUntil,
+      id,
+    )
+    if (listeners === 0 || query.listeners === 0) this.#graph.touch(query.prefix)
+  }
+
+  moveCut({ id, prefix, listeners: _, ...body }: Query, cut: Cut): void {
+    this.#store.exec('UPDATE queries SET body = ? WHERE id = ?', JSON.stringify({ ...body, cut }), id)
+    this.#graph.touch(prefix)
+  }
+
+  remove({ id, prefix, nodes }: Query): void {
+    this.#store.exec('DELETE FROM queries WHERE id = ?', id)
+    this.#graph.release(nodes)
+    this.#graph.touch(prefix)
+  }
+
+  removeExpired(now: number): void {
+    for (const query of this.#where('keep_until <= ?', now)) this.remove(query)
+  }
+
+  #where(condition: string, value: number | string): Query[] {
+    return this.#store
+      .exec<QueryRow>(`SELECT id, prefix, listeners, body FROM queries WHERE ${condition} ORDER BY id`, value)
+      .map(({ body, ...row }) => ({ ...(JSON.parse(body) as Body), ...row }))
+  }
+}
+
+export function streamsOf(nodes: PlanNode[]): number[] {
+  return nodes.flatMap(({ spec }) => (spec.op === 'scan' ? [spec.stream] : []))
+}

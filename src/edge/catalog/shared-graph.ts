@@ -1,0 +1,104 @@
+import { signature } from '../../graph/builder.ts'
+import { type Graph, graphOf, type Kind, type PlanNode, spine } from '../../graph/plan.ts'
+import type { Store } from '../store.ts'
+import { increment } from './tables.ts'
+
+/**
+ * Which Prefix object a query belongs in: its driving source and first operator, without constants.
+ * So queries that differ in constants share an object, and a new query never moves existing state.
+ */
+export function prefixKey(nodes: PlanNode[], root: number): string | undefined {
+  const [source, first] = spine(graphOf(nodes), root)
+  const driver =
+    source.spec.op === 'local' ? nodes.find(({ spec }) => spec.op === 'scan' || spec.op === 'clock') : source
+  if (!driver) return undefined
+  return JSON.stringify([driver.spec, driver === source ? first?.spec : null], (_, part: unknown) => {
+    if (typeof part !== 'object' || part === null) return part
+    const { fn, args } = part as { fn?: string; args?: unknown[] }
+    return 'lit' in part ? '?' : fn === 'in' ? { fn, args: args?.[0] } : part
+  })
+}
+
+interface OperatorRow {
+  id: number
+  signature: string
+  kind: Kind
+  refs: number
+}
+
+/** Every operator of a channel, once for each signature in a Prefix, with a count of the queries that use it. */
+export class SharedGraph {
+  readonly #store: Store
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  /** Ids are never reused, so a Prefix that was removed never comes back. */
+  prefixFor(key: string): number {
+    const found = this.#store.first<{ id: number }>('SELECT id FROM prefixes WHERE key = ?', key)
+    if (found) return found.id
+    const id = increment(this.#store, 'id')
+    this.#store.exec('INSERT INTO prefixes VALUES (?, ?, 0)', id, key)
+    return id
+  }
+
+  prefixes(): { id: number; version: number }[] {
+    return this.#store.exec('SELECT id, version FROM prefixes ORDER BY id')
+  }
+
+  versionOf(prefix: number): number | undefined {
+    return this.#store.first<{ version: number }>('SELECT version FROM prefixes WHERE id = ?', prefix)
+      ?.version
+  }
+
+  /** Notes that a Prefix's plan has changed. One with no operators left is removed. */
+  touch(prefix: number): void {
+    const version = increment(this.#store, 'version')
+    if (this.#store.first('SELECT 1 FROM operators WHERE prefix = ? LIMIT 1', prefix)) {
+      this.#store.exec('UPDATE prefixes SET version = ? WHERE id = ?', version, prefix)
+    } else {
+      this.#store.exec('DELETE FROM prefixes WHERE id = ?', prefix)
+    }
+  }
+
+  /** The same nodes under their shared ids, by their old ids. New ones start with no references. */
+  intern(prefix: number, nodes: PlanNode[]): Map<number, PlanNode> {
+    const shared = new Map<number, PlanNode>()
+    for (const node of nodes) {
+      const inputs = node.inputs.map((input) => (shared.get(input) as PlanNode).id)
+      const text = signature({ spec: node.spec, inputs })
+      const sql = 'SELECT id FROM operators WHERE prefix = ? AND signature = ?'
+      let id = this.#store.first<{ id: number }>(sql, prefix, text)?.id
+      if (id === undefined) {
+        id = increment(this.#store, 'id')
+        this.#store.exec('INSERT INTO operators VALUES (?, ?, ?, ?, 0)', id, prefix, text, node.kind)
+      }
+      shared.set(node.id, { ...node, id, inputs })
+    }
+    return shared
+  }
+
+  retain(ids: number[]): void {
+    for (const id of ids) this.#store.exec('UPDATE operators SET refs = refs + 1 WHERE id = ?', id)
+  }
+
+  release(ids: number[]): void {
+    for (const id of ids) {
+      this.#store.exec('DELETE FROM operators WHERE id = ? AND refs = 1', id)
+      this.#store.exec('UPDATE operators SET refs = refs - 1 WHERE id = ?', id)
+    }
+  }
+
+  graph(prefix: number): Graph {
+    return graphOf(this.operators(prefix))
+  }
+
+  operators(prefix: number): (PlanNode & { refs: number })[] {
+    const rows = this.#store.exec<OperatorRow>('SELECT * FROM operators WHERE prefix = ? ORDER BY id', prefix)
+    return rows.map(({ id, kind, refs, signature: text }) => {
+      const [spec, inputs] = JSON.parse(text) as [PlanNode['spec'], number[]]
+      return { id, kind, spec, inputs, refs }
+    })
+  }
+}

@@ -1,0 +1,31 @@
+import type { Migrations, Store } from '../store.ts'
+
+export const MIGRATIONS: Migrations = [
+  [
+    'CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID',
+    'CREATE TABLE streams (name TEXT PRIMARY KEY COLLATE NOCASE, definition TEXT NOT NULL)',
+    'CREATE TABLE doomed_streams (id INTEGER PRIMARY KEY)',
+    'CREATE TABLE named_queries (name TEXT PRIMARY KEY COLLATE NOCASE, definition TEXT NOT NULL)',
+    'CREATE TABLE prefixes (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, version INTEGER NOT NULL)',
+    `CREATE TABLE operators (id INTEGER PRIMARY KEY, prefix INTEGER NOT NULL, signature TEXT NOT NULL,
+       kind TEXT NOT NULL, refs INTEGER NOT NULL, UNIQUE (prefix, signature))`,
+    `CREATE TABLE queries (id INTEGER PRIMARY KEY, prefix INTEGER NOT NULL, key TEXT NOT NULL UNIQUE,
+       listeners INTEGER NOT NULL, keep_until INTEGER, body TEXT NOT NULL)`,
+    'CREATE INDEX queries_by_prefix ON queries (prefix)',
+    'CREATE TABLE cohorts (key TEXT PRIMARY KEY, size INTEGER NOT NULL) WITHOUT ROWID',
+    'CREATE TABLE leases (client TEXT PRIMARY KEY, cohort TEXT NOT NULL, expires INTEGER NOT NULL) WITHOUT ROWID',
+    'CREATE INDEX leases_by_expiry ON leases (expires)',
+  ],
+]
+
+/** `id` numbers streams, prefixes, operators and queries alike, and never gives a number twice. */
+type Counter = 'id' | 'version'
+
+export function increment(store: Store, counter: Counter): number {
+  const sql = 'INSERT INTO counters VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value'
+  return store.exec<{ value: number }>(sql, counter)[0].value
+}
+
+export function current(store: Store, counter: Counter): number {
+  return store.first<{ value: number }>('SELECT value FROM counters WHERE name = ?', counter)?.value ?? 0
+}

@@ -1,0 +1,294 @@
+import { encodeCycle } from '../../broadcast/encode.ts'
+import { byPriority } from '../../broadcast/order.ts'
+import { Problem } from '../../problem.ts'
+import type { ChannelKey, Peers } from '../peers.ts'
+import { Lane, type Platform } from '../platform.ts'
+import type { RevisedSettings } from '../settings.ts'
+import { Store } from '../store.ts'
+import { CYCLE_TABLE, CycleLog } from './cycle-log.ts'
+import { newProducer, Producer, type ProducerState, type StreamHeads } from './producer.ts'
+import { intoCycles } from './rounds.ts'
+
+const MIGRATIONS = [[CYCLE_TABLE]]
+
+/** How long a tick waits for its prefixes: one period, within these bounds. A later one ships in the next cycle. */
+const PATIENCE_MS = { least: 250, most: 5000 }
+
+type Timing = Pick<RevisedSettings, 'organization' | 'periodMs' | 'cycleRetentionMs' | 'revision'>
+
+interface Head {
+  channel: ChannelKey
+  settings: Timing
+  /** The number of the next cycle. */
+  next: number
+  /** Ticks at which some prefix had work, which is what rates are measured against. */
+  ticks: number
+  tickedAt: number
+  publishedBytes: number
+  /** The Catalog's version as last pulled, and as last heard of. */
+  version: number
+  heard: number
+  producers: ProducerState[]
+}
+
+export interface CycleRead {
+  /** Absent when the cycle is not out yet. */
+  bytes?: Uint8Array
+  next: number
+  time: number
+}
+
+export interface BroadcastStatus extends Pick<Head, 'next' | 'ticks' | 'publishedBytes'> {
+  oldest: number
+}
+
+/** A channel's only clock. It gathers steps from the prefixes and publishes them as numbered cycles. */
+export class Disseminator {
+  readonly #platform: Platform
+  readonly #peers: Pick<Peers, 'catalog' | 'stream' | 'prefix'>
+  readonly #store: Store
+  readonly #cycles: CycleLog
+  readonly #pulls = new Lane()
+  readonly #producers = new Map<number, Producer>()
+  readonly #waiting = new Set<() => void>()
+  #stored: Head | undefined
+  #readers: Record<number, number>
+  #armedAt = Infinity
+
+  constructor(platform: Platform, peers: Pick<Peers, 'catalog' | 'stream' | 'prefix'>) {
+    this.#platform = platform
+    this.#peers = peers
+    this.#store = new Store(platform.db, MIGRATIONS)
+    this.#cycles = new CycleLog(this.#store)
+    this.#stored = this.#store.record('head')
+    this.#readers = this.#store.record('readers') ?? {}
+    for (const state of this.#stored?.producers ?? []) this.#addProducer(state)
+  }
+
+  /** Creates the object, or changes its settings. */
+  configure(
+    channel: ChannelKey,
+    { organization, periodMs, cycleRetentionMs, revision }: RevisedSettings,
+  ): void {
+    if (this.#stored && revision <= this.#stored.settings.revision) return
+    const first = {
+      channel,
+      next: 1,
+      ticks: 0,
+      tickedAt: 0,
+      publishedBytes: 0,
+      version: 0,
+      heard: 0,
+      producers: [],
+    }
+    this.#stored = {
+      ...(this.#stored ?? first),
+      settings: { organization, periodMs, cycleRetentionMs, revision },
+    }
+    this.#store.create(() => this.#save())
+    if (this.#producers.size > 0) this.#arm(0)
+  }
+
+  /** Makes sure that the Catalog's `version` of a prefix is running. Gives the cycle from which to listen. */
+  async admit(version: number, prefix: { id: number; version: number }): Promise<number> {
+    const { next, ticks } = this.#head
+    this.wake(version)
+    if ((this.#producers.get(prefix.id)?.state.installed ?? 0) >= prefix.version) return next
+    await this.#pull()
+    await this.#producers.get(prefix.id)?.install(ticks)
+    this.#arm(0)
+    return next
+  }
+
+  /** Asks for a tick: there is new input, or the Catalog has reached `version`. */
+  wake(version = 0): void {
+    const head = this.#head
+    head.heard = Math.max(head.heard, version)
+    if (this.#producers.size > 0 || head.heard > head.version) this.#arm(0)
+  }
+
+  /** The cron's visit. It covers a lost wake and an alarm that the platform gave up on. */
+  async tend(version: number): Promise<void> {
+    this.#armedAt = Infinity
+    this.#trim()
+    this.wake(version)
+    await this.#pull()
+    await Promise.all(
+      [...this.#producers.values()].map((each) => each.install(this.#head.ticks).catch(this.#report)),
+    )
+  }
+
+  /** The alarm. */
+  async tick(): Promise<void> {
+    if (!this.#stored) return
+    const head = this.#stored
+    const now = this.#platform.now()
+    this.#armedAt = Infinity
+    head.tickedAt = now
+    await this.#pull().catch(this.#report)
+
+    const { periodMs } = head.settings
+    const heads = this.#streamHeads()
+    let late = false
+    const work = [...this.#producers.values()].map(async (producer) => {
+      await producer.advance(heads, head.ticks, now, periodMs).catch(this.#report)
+      if (late && this.#stored) this.#arm(0)
+    })
+    await this.#platform.within(
+      Math.min(Math.max(periodMs, PATIENCE_MS.least), PATIENCE_MS.most),
+      Promise.all(work),
+    )
+    late = true
+    if (!this.#stored) return
+    this.#publish()
+    const unheard = this.#head.heard > this.#head.version ? 0 : Infinity
+    this.#arm(
+      [...this.#producers.values()].reduce((due, producer) => Math.min(due, producer.dueAt()), unheard),
+    )
+  }
+
+  /** A cycle's bytes. For the next cycle it waits up to `waitMs`. */
+  async read(number: number, waitMs: number): Promise<CycleRead> {
+    if (number === this.#head.next && waitMs > 0) {
+      let published = (): void => undefined
+      await this.#platform.within(
+        waitMs,
+        new Promise<void>((resolve) => {
+          published = resolve
+          this.#waiting.add(resolve)
+        }),
+      )
+      this.#waiting.delete(published)
+    }
+    const { next } = this.#head
+    const bytes = number < next ? this.#cycles.get(number) : undefined
+    if (bytes || number >= next) return { bytes, next, time: this.#platform.now() }
+    throw new Problem('cycle-expired', `Cycle ${number} is past retention. Subscribe again for a keyframe.`)
+  }
+
+  status(): BroadcastStatus {
+    const { next, ticks, publishedBytes } = this.#head
+    return { next, ticks, publishedBytes, oldest: this.#cycles.oldest() ?? next }
+  }
+
+  /** Erases the channel's prefixes, and then itself. */
+  async destroy(): Promise<void> {
+    await Promise.all([...this.#producers.values()].map((producer) => producer.erase()))
+    this.#stored = undefined
+    this.#producers.clear()
+    this.#release()
+    await this.#store.erase()
+  }
+
+  get #head(): Head {
+    if (!this.#stored) throw new Problem('unknown-channel', 'This incarnation of the channel does not exist.')
+    return this.#stored
+  }
+
+  readonly #report = (error: unknown): void => this.#platform.report(error)
+
+  /** Learns from the Catalog which prefixes there should be. They are stored before any is installed. */
+  #pull(): Promise<void> {
+    return this.#pulls.run(async () => {
+      if (this.#head.heard <= this.#head.version) return
+      const { version, prefixes, readers } = await this.#peers.catalog(this.#head.channel).summary()
+      const wanted = new Map(prefixes.map((prefix) => [prefix.id, prefix.version]))
+      for (const id of wanted.keys()) if (!this.#producers.has(id)) this.#addProducer(newProducer(id))
+      for (const [id, { state }] of this.#producers) {
+        if (state.retired) continue
+        state.retired = !wanted.has(id)
+        state.wanted = wanted.get(id) ?? version
+      }
+      this.#head.version = version
+      this.#readers = readers
+      this.#store.transaction(() => {
+        this.#store.putRecord('readers', readers)
+        this.#save()
+      })
+    })
+  }
+
+  /** Asks each stream once, for the earliest watermark that any prefix awaits from it. */
+  #streamHeads(): StreamHeads {
+    const awaited = new Map<number, number>()
+    for (const { state } of this.#producers.values()) {
+      for (const [stream, watermark] of Object.entries(state.awaited)) {
+        awaited.set(Number(stream), Math.min(watermark, awaited.get(Number(stream)) ?? Infinity))
+      }
+    }
+    const asked = new Map<number, ReturnType<StreamHeads>>()
+    return (stream) => {
+      const answer =
+        asked.get(stream) ?? this.#peers.stream(this.#head.channel, stream).head(awaited.get(stream) ?? null)
+      asked.set(stream, answer)
+      return answer
+    }
+  }
+
+  /** The cycles and the acknowledgement of their steps are one transaction, so no step goes out twice. */
+  #publish(): void {
+    const producers = [...this.#producers.values()]
+    if (!producers.some(({ arrived, erased }) => arrived || erased)) return
+    const head = { ...this.#head, ticks: this.#head.ticks + 1 }
+    const { organization, periodMs } = head.settings
+    const time = this.#platform.now()
+    head.producers = producers.filter(({ erased }) => !erased).map((producer) => producer.published())
+    this.#store.transaction(() => {
+      for (const segments of intoCycles(producers.map(({ arrived }) => arrived?.steps ?? []))) {
+        const header = {
+          number: head.next++,
+          time,
+          nextAt: Math.max(time, head.tickedAt + periodMs),
+          organization,
+        }
+        const bytes = encodeCycle(
+          header,
+          byPriority(segments, (id) => this.#readers[id] ?? 0),
+        )
+        this.#cycles.add(header.number, time, head.publishedBytes, bytes)
+        head.publishedBytes += bytes.length
+      }
+      this.#store.putRecord('head', head)
+    })
+
+    const published = head.next > this.#head.next
+    Object.assign(this.#head, head)
+    for (const producer of producers) {
+      Object.assign(producer.state, producer.published())
+      producer.arrived = undefined
+      if (producer.erased) this.#producers.delete(producer.state.id)
+    }
+    if (published) this.#release()
+    this.#trim()
+  }
+
+  #trim(): void {
+    const { settings, publishedBytes } = this.#head
+    this.#store.transaction(() =>
+      this.#cycles.trim(this.#platform.now() - settings.cycleRetentionMs, publishedBytes),
+    )
+  }
+
+  #release(): void {
+    for (const resolve of this.#waiting) resolve()
+    this.#waiting.clear()
+  }
+
+  /** Sets the alarm, but no sooner than a period after the last tick. With nothing due it stays off. */
+  #arm(at: number): void {
+    const { tickedAt, settings } = this.#head
+    const due = Math.max(at, tickedAt + settings.periodMs, this.#platform.now())
+    if (due >= this.#armedAt) return
+    this.#armedAt = due
+    this.#platform.setAlarm(due)
+  }
+
+  #addProducer(state: ProducerState): void {
+    this.#producers.set(state.id, new Producer(state, this.#head.channel, this.#peers))
+  }
+
+  #save(): void {
+    const producers = [...this.#producers.values()].map((producer) => producer.state)
+    this.#store.putRecord('head', { ...this.#head, producers })
+  }
+}

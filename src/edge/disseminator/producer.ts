@@ -1,0 +1,119 @@
+import type { ChannelKey, Peers } from '../peers.ts'
+import { Lane } from '../platform.ts'
+import type { Production } from '../prefix/prefix.ts'
+
+const MAX_BACKOFF_MS = 60_000
+
+/** What the Disseminator stores about one Prefix. */
+export interface ProducerState extends Pick<Production, 'behind' | 'cursors' | 'awaited' | 'dueAt'> {
+  id: number
+  /** The plan version that it should have, has, and had when it last produced. */
+  wanted: number
+  installed: number
+  produced: number
+  /** Its last step that is in a published cycle. */
+  acknowledged: number
+  /** The Catalog has dropped it. It is erased once its last words are out. */
+  retired: boolean
+}
+
+export type StreamHeads = (stream: number) => Promise<{ cursor: number; dueAt: number | null }>
+
+export function newProducer(id: number): ProducerState {
+  const nothingYet = { behind: false, cursors: {}, awaited: {}, dueAt: null }
+  return { id, wanted: 0, installed: 0, produced: 0, acknowledged: 0, retired: false, ...nothingYet }
+}
+
+/** The Disseminator's dealings with one Prefix. They run in a lane of their own, so it holds nobody else up. */
+export class Producer {
+  readonly state: ProducerState
+  /** What it has produced and the Disseminator has yet to publish. */
+  arrived: Production | undefined
+  erased = false
+  busy = false
+  /** When a silent stream will close one of its windows. */
+  #windowDueAt = Infinity
+  #failures = 0
+  #retryAt = 0
+  readonly #lane = new Lane()
+  readonly #channel: ChannelKey
+  readonly #peers: Pick<Peers, 'catalog' | 'prefix'>
+
+  constructor(state: ProducerState, channel: ChannelKey, peers: Pick<Peers, 'catalog' | 'prefix'>) {
+    this.state = state
+    this.#channel = channel
+    this.#peers = peers
+  }
+
+  /** When it next has something to do, if nobody appends before then. */
+  dueAt(): number {
+    const { wanted, produced, behind, retired, dueAt } = this.state
+    if (this.busy) return Infinity
+    if (this.#failures > 0) return this.#retryAt
+    if (this.arrived || produced < wanted || behind || retired) return 0
+    return Math.min(dueAt ?? Infinity, this.#windowDueAt)
+  }
+
+  install(tick: number): Promise<void> {
+    return this.#lane.run(() => this.#install(tick))
+  }
+
+  /** One tick's work: it calls the Prefix only if that has a new plan, new input or a window due. */
+  async advance(heads: StreamHeads, tick: number, now: number, periodMs: number): Promise<void> {
+    if (this.busy || this.arrived || now < this.#retryAt) return
+    this.busy = true
+    try {
+      await this.#lane.run(() => this.#advance(heads, tick, now))
+      this.#failures = 0
+    } catch (error) {
+      this.#retryAt = now + Math.min(MAX_BACKOFF_MS, Math.min(periodMs, 1000) * (2 ** this.#failures++ - 1))
+      throw error
+    } finally {
+      this.busy = false
+    }
+  }
+
+  /** Its state once what has arrived is published. */
+  published(): ProducerState {
+    if (!this.arrived) return this.state
+    const { planVersion, steps, ...rest } = this.arrived
+    return {
+      ...this.state,
+      ...rest,
+      produced: planVersion,
+      acknowledged: steps.at(-1)?.step ?? this.state.acknowledged,
+    }
+  }
+
+  async erase(): Promise<void> {
+    await this.#peers.prefix(this.#channel, this.state.id).destroy()
+    this.erased = true
+  }
+
+  async #advance(heads: StreamHeads, tick: number, now: number): Promise<void> {
+    const { state } = this
+    const settled = state.produced >= state.wanted && !state.behind
+    if (settled && state.retired) return this.erase()
+    if (settled && now < (state.dueAt ?? Infinity) && !(await this.#hasInput(heads))) return
+    await this.#install(tick)
+    const production = await this.#peers.prefix(this.#channel, state.id).produce(state.acknowledged)
+    // Only its streams know when silence will bring the watermarks that it now awaits.
+    this.#windowDueAt = Object.keys(production.awaited).length > 0 ? 0 : Infinity
+    this.arrived = production
+  }
+
+  async #hasInput(heads: StreamHeads): Promise<boolean> {
+    const read = Object.entries(this.state.cursors)
+    const found = await Promise.all(read.map(([stream]) => heads(Number(stream))))
+    this.#windowDueAt = Math.min(...found.map(({ dueAt }) => dueAt ?? Infinity))
+    return found.some(({ cursor }, i) => cursor > read[i][1])
+  }
+
+  async #install(tick: number): Promise<void> {
+    const { state } = this
+    if (state.installed >= state.wanted) return
+    const plan = await this.#peers.catalog(this.#channel).prefixPlan(this.#channel, state.id)
+    await this.#peers.prefix(this.#channel, state.id).install(plan, tick)
+    state.installed = plan.version
+  }
+}

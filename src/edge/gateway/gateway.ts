@@ -1,0 +1,28 @@
+import type { Peers } from '../peers.ts'
+import type { Clock } from '../platform.ts'
+import { Channels } from './channels.ts'
+import { Cycles } from './cycles.ts'
+import { Streams } from './streams.ts'
+import { Subscriptions } from './subscriptions.ts'
+
+/** What the routes call. There is one for each isolate, and all that it holds is cache. */
+export interface Gateway {
+  peers: Peers
+  clock: Clock
+  channels: Channels
+  streams: Streams
+  subscriptions: Subscriptions
+  cycles: Cycles
+}
+
+export function createGateway(peers: Peers, clock: Clock): Gateway {
+  const channels = new Channels(peers, clock)
+  return {
+    peers,
+    clock,
+    channels,
+    streams: new Streams(peers, clock, channels),
+    subscriptions: new Subscriptions(peers, channels),
+    cycles: new Cycles(peers, clock),
+  }
+}

@@ -1,0 +1,20 @@
+import type { Catalog } from './catalog/catalog.ts'
+import type { Directory } from './directory.ts'
+import type { Disseminator } from './disseminator/disseminator.ts'
+import type { Remote } from './platform.ts'
+import type { Prefix } from './prefix/prefix.ts'
+import type { SettingsStore } from './settings.ts'
+import type { Stream } from './stream/stream.ts'
+
+/** A channel's name and incarnation. A deleted channel's objects are never addressed again. */
+export type ChannelKey = `${string}/${string}`
+
+/** How objects reach each other. Each object is given only those that it may call, so calls form no cycle. */
+export interface Peers {
+  directory(): Remote<Directory>
+  settings(channel: ChannelKey): Remote<SettingsStore>
+  catalog(channel: ChannelKey): Remote<Catalog>
+  stream(channel: ChannelKey, id: number): Remote<Stream>
+  prefix(channel: ChannelKey, id: number): Remote<Prefix>
+  disseminator(channel: ChannelKey): Remote<Disseminator>
+}

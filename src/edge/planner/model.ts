@@ -1,0 +1,91 @@
+import { type Cut, type CutAt, Cuts } from '../../graph/cuts.ts'
+import { type Pins, pinsOf } from '../../graph/pins.ts'
+import { type Graph, graphOf, phoneSide, spine, upstream } from '../../graph/plan.ts'
+import { cyclesPerRow, INDEX_ENTRY_BYTES, REQUEST_BYTES } from '../../placement/costs.ts'
+import { BUILT_IN_PROFILES } from '../../placement/profiles.ts'
+import type { Option, Placement, Workload } from '../../placement/workload.ts'
+import type { Survey } from '../catalog/catalog.ts'
+import type { Query } from '../catalog/queries.ts'
+import type { Rate } from '../prefix/meters.ts'
+import { type ChannelSettings, profilesOf } from '../settings.ts'
+
+export type Rates = Record<number, Rate>
+
+export interface ModelledQuery {
+  query: Query
+  pins: Pins
+  cuts: Cuts
+  /** Whether every operator that the edge runs for it has been measured. Until then it stays where it is. */
+  measured: boolean
+}
+
+/** A channel's queries on the air, as the placement algorithms see them. */
+export class Model {
+  readonly graph: Graph
+  readonly queries: ModelledQuery[]
+  readonly workload: Workload
+  readonly current: Placement
+  readonly #ids: number[]
+  readonly #indexes: Map<number, number>
+
+  constructor(survey: Survey, rates: Rates, settings: ChannelSettings) {
+    const nodes = survey.prefixes.flatMap((prefix) => prefix.operators).sort((a, b) => a.id - b.id)
+    const graph = graphOf(nodes)
+    this.graph = graph
+    this.#ids = nodes.map((node) => node.id)
+    this.#indexes = new Map(nodes.map((node, index) => [node.id, index]))
+    this.queries = survey.queries
+      .filter((query) => query.listeners > 0)
+      .map((query) => {
+        const pins = pinsOf(graph, query)
+        const measured = upstream(graph, query.edgeRoots).every((node) => rates[node.id])
+        return { query, pins, cuts: new Cuts(graph, query.root, pins), measured }
+      })
+    this.current = this.queries.map(({ query }) => this.optionFor(query, query.cut))
+
+    const positions = new Map(this.queries.map(({ query }, position) => [query.id, position]))
+    const profiles = profilesOf(settings)
+    this.workload = {
+      organization: settings.organization,
+      indexEntryBytes: INDEX_ENTRY_BYTES,
+      requestBytes: REQUEST_BYTES,
+      // What follows a local table is not measured. It runs on the phone at every cut, so it sways no choice.
+      nodes: nodes.map((node) => ({
+        bytes: rates[node.id]?.bytes ?? 0,
+        presence: rates[node.id]?.presence ?? 0,
+        cycles: cyclesPerRow(node) * node.inputs.reduce((rows, id) => rows + (rates[id]?.rows ?? 0), 0),
+      })),
+      queries: this.queries.map(({ query, cuts, measured }, position) => {
+        const options = measured ? cuts.alongSpine().map(({ cut }) => this.optionFor(query, cut)) : []
+        return options.length > 0
+          ? options
+          : [measured ? this.optionFor(query, cuts.latest()) : this.current[position]]
+      }),
+      cohorts: survey.cohorts.map(({ size, profile, listening, queries }) => ({
+        size,
+        listening,
+        profile: profiles.get(profile) ?? BUILT_IN_PROFILES.lte,
+        queries: queries.flatMap((id) => positions.get(id) ?? []),
+      })),
+    }
+  }
+
+  optionFor({ root }: Query, cut: Cut): Option {
+    const index = (id: number): number => this.#indexes.get(id) as number
+    const at = spine(this.graph, root).findLast((node) => cut.includes(node.id))?.id ?? cut[0]
+    return {
+      at: index(at),
+      reads: cut.map(index),
+      runs: phoneSide(this.graph, root, cut).map(({ id }) => index(id)),
+    }
+  }
+
+  cutOf({ reads }: Option): Cut {
+    return reads.map((index) => this.#ids[index])
+  }
+
+  /** Every query at its latest or earliest legal cut, measured or not. */
+  extreme(which: CutAt): Placement {
+    return this.queries.map(({ query, cuts }) => this.optionFor(query, cuts[which]()))
+  }
+}

@@ -1,0 +1,44 @@
+export type SqlValue = string | number | null | Uint8Array
+
+/** One object's private SQLite. */
+export interface Database {
+  exec<T = Record<string, SqlValue>>(sql: string, ...params: SqlValue[]): T[]
+  /** All of `work`'s writes happen, or none if it throws. */
+  transaction<T>(work: () => T): T
+  /** Removes everything that the object stores, its alarm included. */
+  erase(): Promise<void>
+}
+
+export interface Clock {
+  now(): number
+  /** Settles as `work` does, or resolves after `ms` if that comes first. */
+  within(ms: number, work: Promise<unknown>): Promise<void>
+}
+
+/** All that an object's logic knows of where it runs, so that a simulator can stand in for Cloudflare. */
+export interface Platform extends Clock {
+  db: Database
+  setAlarm(at: number): void
+  /** For a failure that will be retried, and that no caller will hear of. */
+  report(error: unknown): void
+}
+
+/** Another object's methods, as seen across a call that may be lost or repeated. */
+export type Remote<T> = {
+  [K in keyof T as T[K] extends (...args: never[]) => unknown ? K : never]: T[K] extends (
+    ...args: infer A
+  ) => infer R
+    ? (...args: A) => Promise<Awaited<R>>
+    : never
+}
+
+/** Awaiting a call lets other events in. Work given to a lane runs one piece at a time, in order. */
+export class Lane {
+  #tail: Promise<unknown> = Promise.resolve()
+
+  run<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#tail.then(work)
+    this.#tail = result.catch(() => undefined)
+    return result
+  }
+}

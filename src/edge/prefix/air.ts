@@ -1,0 +1,51 @@
+import { encodeBatch } from '../../broadcast/encode-batch.ts'
+import type { SegmentKind } from '../../broadcast/format.ts'
+import { LIMITS } from '../../limits.ts'
+import { consolidate } from '../../operators/bag.ts'
+import type { Flows } from '../../operators/dataflow.ts'
+import { EMPTY } from '../../operators/operator.ts'
+import { Problem } from '../../problem.ts'
+import type { Engine, Failures } from './engine.ts'
+
+/** A segment before it has its place in a step. */
+export interface Payload {
+  kind: SegmentKind
+  id: number
+  bytes: Uint8Array
+}
+
+/**
+ * What one step puts on the air. An empty output is left out, unless a window on phones needs its
+ * watermark to close. Outputs that do not fit are added to `failures`, largest first.
+ */
+export function payloadsOf(engine: Engine, flows: Flows, failures: Failures): Payload[] {
+  const payloads: Payload[] = []
+  for (const [id, windows] of engine.onAir) {
+    const output = flows.get(id) ?? EMPTY
+    const { rows, weights } = consolidate(output)
+    if (failures.has(id) || (rows.length === 0 && !windows.some((node) => flows.get(node.id)?.rows.length)))
+      continue
+    try {
+      const bytes = encodeBatch({
+        rows,
+        weights,
+        watermark: windows.length > 0 ? output.watermark : undefined,
+      })
+      payloads.push({ kind: 'rows', id, bytes })
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error
+      failures.set(id, error)
+    }
+  }
+
+  let total = 0
+  return payloads
+    .sort((a, b) => a.bytes.length - b.bytes.length)
+    .filter(({ id, bytes }) => {
+      total += bytes.length
+      if (total <= LIMITS.stepBytes) return true
+      const detail = `The query was stopped: with its output, one step came to more than ${LIMITS.stepBytes} bytes.`
+      failures.set(id, new Problem('limit-exceeded', detail))
+      return false
+    })
+}

@@ -1,0 +1,68 @@
+import { decodeBatch } from '../../broadcast/decode-batch.ts'
+import { encodeBatch } from '../../broadcast/encode-batch.ts'
+import type { Batch, Operator, State } from '../../operators/operator.ts'
+import type { Store } from '../store.ts'
+
+/** Rebuilding replays the journal, so it is kept short even when the state is large. */
+const MAX_JOURNAL_ENTRIES = 1000
+
+/**
+ * The state of operators that depend on all history: a snapshot, and a journal of the input since.
+ * A snapshot is taken when the journal has outgrown the state, so a step's cost follows its input.
+ */
+export class Checkpoints {
+  readonly #store: Store
+  readonly #journals = new Map<number, { entries: number; rows: number }>()
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  /** Loads a new operator from its checkpoint, if it has one. */
+  restore(id: number, operator: Operator): boolean {
+    const saved = this.#store.record('state', id)
+    if (saved === undefined) return false
+    stateOf(operator).load(saved)
+    const journal = { entries: 0, rows: 0 }
+    for (const seq of this.#store.sequence(journalOf(id))) {
+      const batch = decodeBatch(this.#store.blob(journalOf(id), seq) as Uint8Array)
+      operator.step([batch])
+      journal.entries++
+      journal.rows += batch.rows.length
+    }
+    this.#journals.set(id, journal)
+    return true
+  }
+
+  snapshot(id: number, operator: Operator): void {
+    this.#store.putRecord('state', stateOf(operator).save(), id)
+    this.#store.deleteBlobs(journalOf(id))
+    this.#journals.set(id, { entries: 0, rows: 0 })
+  }
+
+  /** Records that the operator has just taken `input`. */
+  record(id: number, operator: Operator, input: Batch): void {
+    const journal = this.#journals.get(id) ?? { entries: Infinity, rows: 0 }
+    journal.rows += input.rows.length
+    if (journal.rows >= stateOf(operator).size() || journal.entries >= MAX_JOURNAL_ENTRIES)
+      this.snapshot(id, operator)
+    else this.#store.putBlob(journalOf(id), journal.entries++, encodeBatch(input, false))
+  }
+
+  /** Deletes the checkpoints of all other operators. */
+  keepOnly(wanted: (id: number) => boolean): void {
+    for (const id of this.#store.sequence('state').filter((each) => !wanted(each))) {
+      this.#store.deleteBlobs('state', id, id)
+      this.#store.deleteBlobs(journalOf(id))
+      this.#journals.delete(id)
+    }
+  }
+}
+
+function journalOf(id: number): string {
+  return `journal ${id}`
+}
+
+function stateOf(operator: Operator): State {
+  return operator.state as State
+}

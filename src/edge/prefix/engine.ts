@@ -1,0 +1,201 @@
+import { encodeKeyframe } from '../../broadcast/encode.ts'
+import type { Cut } from '../../graph/cuts.ts'
+import { needsHistory } from '../../graph/pins.ts'
+import { type Graph, graphOf, type PlanNode, upstream, windowingOf } from '../../graph/plan.ts'
+import { LIMITS } from '../../limits.ts'
+import { type Apply, createOperator, type Flows, type Operators, runStep } from '../../operators/dataflow.ts'
+import { EMPTY, type Operator } from '../../operators/operator.ts'
+import { newestClosedEnd, type WindowedOperator } from '../../operators/panes.ts'
+import { Problem } from '../../problem.ts'
+import type { Remote } from '../platform.ts'
+import type { Stream } from '../stream/stream.ts'
+import type { Checkpoints } from './checkpoints.ts'
+import type { PrefixPlan, PrefixQuery } from './plan.ts'
+import { keyframeTooLarge, Replay } from './replay.ts'
+import { drivingStream, type Progress, Sources, watermarkOf } from './sources.ts'
+
+/** Why operators failed, by node id. */
+export type Failures = Map<number, Problem>
+
+/**
+ * The running operators of a plan's queries. It runs those that a cut has sent to phones as well:
+ * that measures them, and lets any cut's keyframe be served at any step.
+ */
+export class Engine {
+  readonly queries: PrefixQuery[]
+  readonly graph: Graph
+  readonly sources: Sources
+  readonly operators: Operators = new Map()
+  /** The nodes whose state is checkpointed. */
+  readonly historic: PlanNode[]
+  /** Each node on the air, with the windowed nodes that phones run on its output. */
+  readonly onAir = new Map<number, PlanNode[]>()
+  readonly #nodes: PlanNode[]
+
+  /** Takes over those of `running` that it needs. The others come with `start`. */
+  constructor(
+    plan: PrefixPlan,
+    queries: PrefixQuery[],
+    stream: (id: number) => Remote<Stream>,
+    running?: Operators,
+  ) {
+    this.queries = queries
+    this.#nodes = upstream(
+      graphOf(plan.nodes),
+      queries.flatMap((query) => query.roots),
+    )
+    this.graph = graphOf(this.#nodes)
+    this.sources = new Sources(plan.id, this.graph, stream)
+    this.historic = this.#nodes.filter((node) => needsHistory(this.graph, node))
+    for (const [id, operator] of running ?? []) if (this.graph.has(id)) this.operators.set(id, operator)
+    for (const query of queries) {
+      const windows = this.#windowsAfter(query, query.cut ?? [])
+      for (const id of query.cut ?? []) {
+        const fed = this.graph.get(id)?.kind === 'events' ? windows : []
+        this.onAir.set(id, [...new Set([...(this.onAir.get(id) ?? []), ...fed])])
+      }
+    }
+  }
+
+  /** Brings every missing operator up to `at`. `since` lists the checkpointed ones that had no checkpoint. */
+  async start(
+    at: Progress,
+    checkpoints: Checkpoints,
+  ): Promise<{ failures: Failures; since: Map<number, number> }> {
+    const missing = (nodes: PlanNode[]): PlanNode[] =>
+      nodes.filter((node) => node.inputs.length > 0 && !this.operators.has(node.id))
+    for (const node of missing(this.historic)) {
+      const operator = createOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator
+      if (!checkpoints.restore(node.id, operator)) continue
+      // Steps that brought only a watermark were not journalled.
+      if (windowingOf(node))
+        operator.step([{ rows: [], watermark: watermarkOf(at, drivingStream(this.graph, node)) }])
+      this.operators.set(node.id, operator)
+    }
+
+    const failures: Failures = new Map()
+    const replay = new Replay(this.graph, this.operators, this.sources, at, guarded(failures))
+    const adopt = (ids: number[], operators: Operators): void => {
+      for (const id of ids) this.operators.set(id, operators.get(id) as Operator)
+    }
+    const newborn = missing(this.historic).map((node) => node.id)
+    const { operators, since } = await replay.fromOldest(newborn)
+    adopt(newborn, operators)
+
+    const stateful: number[] = []
+    for (const node of missing(this.#nodes)) {
+      const operator = createOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator
+      if (operator.state) stateful.push(node.id)
+      else this.operators.set(node.id, operator)
+    }
+    adopt(stateful, await replay.fromKeyframes(stateful))
+    return { failures: this.#withinMemory(failures), since }
+  }
+
+  /** `flows` gains every operator's output. An operator that fails stops only what depends on it. */
+  step(flows: Flows): Failures {
+    const failures: Failures = new Map()
+    runStep(this.#nodes, this.operators, flows, guarded(failures))
+    return this.#withinMemory(failures)
+  }
+
+  /** The payload that starts `query` on a phone, with the given cut, after the step at `at`. */
+  async keyframe(
+    query: PrefixQuery,
+    cut: Cut,
+    at: Progress,
+    since: Record<number, number>,
+  ): Promise<Uint8Array> {
+    const windows = this.#windowsAfter(query, cut)
+    const flows = await new Replay(this.graph, this.operators, this.sources, at).keyframe(cut, windows)
+    const starts = upstream(this.graph, query.roots).flatMap((node) => since[node.id] ?? [])
+    const payload = encodeKeyframe({
+      time: at.time,
+      since: starts.length > 0 ? Math.max(...starts) : undefined,
+      flows,
+    })
+    if (payload.length > LIMITS.keyframeBytes) throw keyframeTooLarge()
+    return payload
+  }
+
+  /** For each stream, the watermark at which a window with events in it next closes. */
+  awaited(): Record<number, number> {
+    return this.#perStream((node) => (this.operators.get(node.id) as WindowedOperator).nextClose())
+  }
+
+  /** For each stream, the watermark at which any window next closes, empty or not. */
+  nextBoundaries(at: Progress): Record<number, number> {
+    return this.#perStream((node, stream) => {
+      const window = windowingOf(node)
+      return window ? newestClosedEnd(window, watermarkOf(at, stream)) + window.slideMs : Infinity
+    })
+  }
+
+  /** Whether a result on the air can change just because time passes. */
+  followsClock(): boolean {
+    const tables = this.queries
+      .flatMap(({ cut, roots }) => (cut ? roots : []))
+      .filter((id) => this.graph.get(id)?.kind === 'table')
+    return upstream(this.graph, tables).some(({ spec }) => spec.op === 'clock' && spec.stream === undefined)
+  }
+
+  #perStream(watermark: (node: PlanNode, stream: number) => number): Record<number, number> {
+    const least: Record<number, number> = {}
+    for (const node of this.#nodes.filter(windowingOf)) {
+      const stream = drivingStream(this.graph, node)
+      const value = watermark(node, stream)
+      if (Number.isFinite(value)) least[stream] = Math.min(value, least[stream] ?? Infinity)
+    }
+    return least
+  }
+
+  #windowsAfter({ roots }: PrefixQuery, cut: Cut): PlanNode[] {
+    return upstream(this.graph, roots, (id) => cut.includes(id)).filter(windowingOf)
+  }
+
+  /** Gives up the largest operators until the rest fit. */
+  #withinMemory(failures: Failures): Failures {
+    const sizes = [...this.operators].flatMap(([id, { state }]) =>
+      state ? [{ id, size: state.size() }] : [],
+    )
+    let total = sizes.reduce((sum, { size }) => sum + size, 0)
+    if (total <= LIMITS.prefixRows) return failures
+    for (const { id, size } of sizes.sort((a, b) => b.size - a.size)) {
+      if (total <= LIMITS.prefixRows) break
+      failures.set(
+        id,
+        tooMuchState(
+          `Queries that share a prefix may hold ${LIMITS.prefixRows} rows, and this one held most.`,
+        ),
+      )
+      total -= size
+    }
+    return failures
+  }
+}
+
+function guarded(failures: Failures): Apply {
+  return (operator, inputs, node) => {
+    const inherited =
+      failures.size > 0 && [node.id, ...node.inputs].map((id) => failures.get(id)).find(Boolean)
+    try {
+      if (inherited) throw inherited
+      const output = operator.step(inputs)
+      if ((operator.state?.size() ?? 0) <= LIMITS.operatorRows) return output
+      throw tooMuchState(`Its ${node.spec.op} came to hold more than ${LIMITS.operatorRows} rows or groups.`)
+    } catch (error) {
+      failures.set(
+        node.id,
+        error instanceof Problem ? error : new Problem('internal', `An operator failed: ${error}`),
+      )
+      return EMPTY
+    }
+  }
+}
+
+function tooMuchState(cause: string): Problem {
+  return new Problem(
+    'limit-exceeded',
+    `The query was stopped. ${cause} Filter it, or use a shorter window or fewer groups.`,
+  )
+}

@@ -1,0 +1,59 @@
+import type { EncodedSegment } from '../../broadcast/encode.ts'
+import { Reader } from '../../broadcast/reader.ts'
+import { Writer } from '../../broadcast/writer.ts'
+import type { Store } from '../store.ts'
+
+const NAME = 'outbox'
+const MAX_STEPS = 16
+const MAX_BYTES = 8_000_000
+
+export interface Step {
+  step: number
+  segments: EncodedSegment[]
+  /** Whether a query's cut moves or its life on the air ends after this step. */
+  marks: boolean
+}
+
+/** Steps that the Disseminator has not acknowledged, so that a lost answer loses nothing. */
+export class Outbox {
+  readonly #store: Store
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  /** While it is, the Prefix reads no further input. */
+  get isFull(): boolean {
+    const sql = 'SELECT count(DISTINCT seq) AS steps, total(length(data)) AS bytes FROM blobs WHERE name = ?'
+    const [{ steps, bytes }] = this.#store.exec<{ steps: number; bytes: number }>(sql, NAME)
+    return steps >= MAX_STEPS || bytes >= MAX_BYTES
+  }
+
+  add({ step, segments, marks }: Step): void {
+    const writer = new Writer().byte(Number(marks))
+    writer.list(segments, ({ id, bytes }) => writer.uint(id).uint(bytes.length).bytes(bytes))
+    this.#store.putBlob(NAME, step, writer.finish())
+  }
+
+  acknowledge(step: number): void {
+    this.#store.deleteBlobs(NAME, 0, step)
+  }
+
+  /** The oldest steps, as many as one answer should carry. */
+  pending(): { steps: Step[]; more: boolean } {
+    const steps: Step[] = []
+    let bytes = 0
+    for (const step of this.#store.sequence(NAME)) {
+      if (bytes >= MAX_BYTES) return { steps, more: true }
+      const reader = new Reader(this.#store.blob(NAME, step) as Uint8Array)
+      bytes += reader.remaining
+      const marks = reader.byte() === 1
+      steps.push({
+        step,
+        marks,
+        segments: reader.list(() => ({ id: reader.uint(), bytes: reader.bytes(reader.uint()) })),
+      })
+    }
+    return { steps, more: false }
+  }
+}

@@ -1,0 +1,356 @@
+import { encodeEnd, encodeSegment } from '../../broadcast/encode.ts'
+import { type Cut, sameCut } from '../../graph/cuts.ts'
+import { upstream } from '../../graph/plan.ts'
+import { LIMITS } from '../../limits.ts'
+import type { Operators } from '../../operators/dataflow.ts'
+import { EMPTY, type Operator } from '../../operators/operator.ts'
+import { Problem, type ProblemBody } from '../../problem.ts'
+import type { Peers } from '../peers.ts'
+import { Lane, type Platform } from '../platform.ts'
+import { Store } from '../store.ts'
+import { type Payload, payloadsOf } from './air.ts'
+import { Checkpoints } from './checkpoints.ts'
+import { Engine, type Failures } from './engine.ts'
+import * as meters from './meters.ts'
+import { Outbox, type Step } from './outbox.ts'
+import type { PrefixPlan, PrefixQuery } from './plan.ts'
+import type { Progress } from './sources.ts'
+
+const MIGRATIONS = [[]]
+
+const STEPS_PER_CALL = 8
+/** How often a result that reads now() over tables is brought up to date when nothing else happens. */
+const CLOCK_STEP_MS = 10_000
+
+/** All that changes from step to step, stored as one record. */
+interface Head extends Progress {
+  step: number
+  /** By segment id, the last step that had that segment. */
+  lastSteps: Record<number, number>
+  /** By query id. A failed query stays stopped until the plan drops it. */
+  failed: Record<number, ProblemBody>
+  /** By node id, the time from which a checkpointed operator counts. */
+  since: Record<number, number>
+  meters: meters.Meters
+}
+
+export interface Production {
+  planVersion: number
+  steps: Step[]
+  /** Whether another call would give more at once. */
+  behind: boolean
+  /** By stream id: how far it has been read, and the watermark at which a window is due. */
+  cursors: Record<number, number>
+  awaited: Record<number, number>
+  dueAt: number | null
+}
+
+export interface Measurement {
+  rates: Record<number, meters.Rate>
+  failed: Record<number, ProblemBody>
+}
+
+/** One shared prefix and the edge's side of the queries that share it. It advances in atomic steps. */
+export class Prefix {
+  readonly #platform: Platform
+  readonly #peers: Pick<Peers, 'stream'>
+  readonly #store: Store
+  readonly #outbox: Outbox
+  readonly #lane = new Lane()
+  #checkpoints!: Checkpoints
+  #plan: PrefixPlan | undefined
+  #head!: Head
+  #engine: Engine | undefined
+  /** This step's keyframes by query id, so that a crowd of joiners costs one. */
+  readonly #keyframes = new Map<number, Uint8Array>()
+
+  constructor(platform: Platform, peers: Pick<Peers, 'stream'>) {
+    this.#platform = platform
+    this.#peers = peers
+    this.#store = new Store(platform.db, MIGRATIONS)
+    this.#outbox = new Outbox(this.#store)
+    this.#load()
+  }
+
+  /** Switches to a plan, at a step of its own that tells phones of moved cuts and ended queries. */
+  install(plan: PrefixPlan, tick: number): Promise<void> {
+    return this.#exclusively(async () => {
+      if (plan.version <= (this.#plan?.version ?? 0)) return
+      const head = this.#head
+      const before = new Map(this.#live().map((query) => [query.id, query.cut]))
+      head.failed = only(head.failed, new Set(plan.queries.map((query) => query.id)))
+      head.time ||= this.#platform.now()
+      this.#plan = plan
+      const engine = this.#build(this.#engine?.operators)
+      await this.#attach(engine)
+      const { failures, since } = await engine.start(head, this.#checkpoints)
+      Object.assign(head.since, Object.fromEntries(since))
+
+      const marks = this.#stop(engine, failures)
+      for (const query of this.#live()) {
+        const was = before.get(query.id)
+        if (was && query.cut && !sameCut(was, query.cut))
+          marks.push(await this.#move(engine, query, query.cut))
+      }
+      const onAir = new Set(plan.queries.filter((query) => query.cut).map((query) => query.id))
+      for (const [id, cut] of before) if (cut && !onAir.has(id)) marks.push(ending(id, leftTheAir()))
+
+      this.#engine = this.#build(engine.operators)
+      const { graph, operators } = this.#engine
+      head.meters = meters.metersFor(graph, head.meters, { tick, step: head.step + 1, progress: head })
+      head.since = only(head.since, graph)
+      head.lastSteps = only(head.lastSteps, new Set([...graph.keys(), ...before.keys(), ...onAir]))
+      this.#commit(marks, () => {
+        this.#store.putRecord('plan', plan)
+        this.#checkpoints.keepOnly((id) => graph.has(id))
+        for (const id of since.keys())
+          if (graph.has(id)) this.#checkpoints.snapshot(id, operators.get(id) as Operator)
+      })
+      await this.#detachUnused()
+    })
+  }
+
+  /** Takes in new input, and gives every step after `acknowledged`. */
+  produce(acknowledged: number): Promise<Production> {
+    return this.#exclusively(async () => {
+      const planVersion = this.#installed().version
+      this.#outbox.acknowledge(acknowledged)
+      const behind = await this.#catchUp()
+      await this.#detachUnused()
+      const engine = await this.#running()
+      const { steps, more } = this.#outbox.pending()
+      const { positions, time } = this.#head
+      return {
+        planVersion,
+        steps,
+        behind: behind || more,
+        cursors: Object.fromEntries([...engine.sources.spans.keys()].map((id) => [id, positions[id].cursor])),
+        awaited: engine.awaited(),
+        dueAt: engine.followsClock() ? time + CLOCK_STEP_MS : null,
+      }
+    })
+  }
+
+  /** The segment that starts a query on a phone. It shows everything acknowledged before the call. */
+  keyframe(id: number): Promise<Uint8Array> {
+    return this.#exclusively(async () => {
+      const { channel, version } = this.#installed()
+      const boundaries = Object.entries((await this.#running()).nextBoundaries(this.#head))
+      await Promise.all(
+        boundaries.map(([stream, next]) => this.#peers.stream(channel, Number(stream)).head(next)),
+      )
+      await this.#catchUp()
+
+      const { step, failed, since } = this.#head
+      if (failed[id]) return Problem.from(failed[id])
+      const query = this.#live().find((each) => each.id === id)
+      if (!query?.cut) return leftTheAir()
+      let segment = this.#keyframes.get(id)
+      if (!segment) {
+        const payload = await (await this.#running())
+          .keyframe(query, query.cut, this.#head, since)
+          .catch(refusal)
+        if (payload instanceof Problem) return payload
+        segment = encodeSegment(
+          { kind: 'keyframe', id, bucket: 0, step, previous: 0, planVersion: version },
+          payload,
+        )
+        if (
+          [...this.#keyframes.values()].reduce((sum, { length }) => sum + length, 0) > LIMITS.keyframeBytes
+        ) {
+          this.#keyframes.clear()
+        }
+        this.#keyframes.set(id, segment)
+      }
+      return segment
+    }).then((answer) => (answer instanceof Problem ? Promise.reject(answer) : answer))
+  }
+
+  /** What it would cost to move each query to another cut, in bytes, or null where it cannot be done. */
+  keyframeBytes(moves: { query: number; cut: Cut }[]): Promise<(number | null)[]> {
+    return this.#exclusively(async () => {
+      const engine = await this.#running()
+      const sizes: (number | null)[] = []
+      for (const move of moves) {
+        const query = engine.queries.find(({ id, cut }) => id === move.query && cut)
+        const payload = query && (await engine.keyframe(query, move.cut, this.#head, {}).catch(refusal))
+        sizes.push(payload instanceof Uint8Array ? payload.length : null)
+      }
+      return sizes
+    })
+  }
+
+  measure(tick: number): Promise<Measurement> {
+    return this.#exclusively(async () => {
+      if (!this.#plan) return { rates: {}, failed: {} }
+      const head = this.#head
+      const before = JSON.stringify(head.meters)
+      const rates = meters.read(this.#build().graph, head.meters, { tick, step: head.step, progress: head })
+      if (JSON.stringify(head.meters) !== before) this.#store.putRecord('head', head)
+      return { rates, failed: head.failed }
+    })
+  }
+
+  /** Erases the object. Its streams were let go by the empty plan before this, or go with the channel. */
+  destroy(): Promise<void> {
+    return this.#exclusively(async () => {
+      await this.#store.erase()
+      this.#load()
+    })
+  }
+
+  /** Work may leave memory ahead of storage when it throws, so then memory is dropped, as by an eviction. */
+  #exclusively<T>(work: () => Promise<T>): Promise<T> {
+    return this.#lane.run(() =>
+      work().catch((error: unknown) => {
+        this.#load()
+        throw error
+      }),
+    )
+  }
+
+  #load(): void {
+    const empty = { step: 0, time: 0, positions: {}, lastSteps: {}, failed: {}, since: {}, meters: {} }
+    this.#plan = this.#store.record('plan')
+    this.#head = this.#store.record('head') ?? empty
+    this.#checkpoints = new Checkpoints(this.#store)
+    this.#engine = undefined
+    this.#keyframes.clear()
+  }
+
+  #installed(): PrefixPlan {
+    if (!this.#plan) throw leftTheAir()
+    return this.#plan
+  }
+
+  #live(): PrefixQuery[] {
+    return this.#plan?.queries.filter((query) => !this.#head.failed[query.id]) ?? []
+  }
+
+  #build(running?: Operators): Engine {
+    const plan = this.#installed()
+    return new Engine(plan, this.#live(), (id) => this.#peers.stream(plan.channel, id), running)
+  }
+
+  async #running(): Promise<Engine> {
+    if (this.#engine) return this.#engine
+    const engine = this.#build()
+    const { failures } = await engine.start(this.#head, this.#checkpoints)
+    if (failures.size > 0) this.#commit(this.#stop(engine, failures))
+    this.#engine = failures.size > 0 ? this.#build(engine.operators) : engine
+    return this.#engine
+  }
+
+  /** Steps until there is no new input. Gives true if it had to stop sooner. */
+  async #catchUp(): Promise<boolean> {
+    for (let steps = 0; steps < STEPS_PER_CALL && !this.#outbox.isFull; steps++) {
+      const engine = await this.#running()
+      const now = this.#platform.now()
+      const { flows, after, moved, more } = await engine.sources.next(this.#head, now)
+      if (!moved && !(now >= this.#head.time + CLOCK_STEP_MS && engine.followsClock())) return false
+
+      const failures = engine.step(flows)
+      const payloads = payloadsOf(engine, flows, failures)
+      meters.count(this.#head.meters, flows, new Map(payloads.map(({ id, bytes }) => [id, bytes.length])))
+      Object.assign(this.#head, after)
+      this.#commit([...payloads, ...this.#stop(engine, failures)], () => {
+        if (failures.size > 0) this.#engine = this.#build(engine.operators)
+        const { historic, operators, graph } = this.#engine as Engine
+        if (failures.size > 0) this.#checkpoints.keepOnly((id) => graph.has(id))
+        for (const { id, inputs } of historic) {
+          const input = flows.get(inputs[0]) ?? EMPTY
+          const changed = input.rows.length > 0 || (flows.get(id) ?? EMPTY).rows.length > 0
+          if (changed) this.#checkpoints.record(id, operators.get(id) as Operator, input)
+        }
+      })
+      if (!more) return false
+    }
+    return true
+  }
+
+  /** Ends a step: its segments, the cursors and whatever `alsoWrite` stores go in one transaction. */
+  #commit(payloads: Payload[], alsoWrite?: () => void): void {
+    const head = this.#head
+    const step = ++head.step
+    const planVersion = this.#installed().version
+    const segments = payloads.map(({ kind, id, bytes }) => {
+      const previous = head.lastSteps[id] ?? 0
+      head.lastSteps[id] = step
+      return { id, bytes: encodeSegment({ kind, id, bucket: 0, step, previous, planVersion }, bytes) }
+    })
+    this.#keyframes.clear()
+    this.#store.create(() => {
+      if (segments.length > 0)
+        this.#outbox.add({ step, segments, marks: payloads.some(({ kind }) => kind !== 'rows') })
+      this.#store.putRecord('head', head)
+      alsoWrite?.()
+    })
+  }
+
+  /** Marks the queries that depend on a failed operator, and gives the segments that tell their phones why. */
+  #stop(engine: Engine, failures: Failures): Payload[] {
+    if (failures.size === 0) return []
+    return engine.queries.flatMap((query) => {
+      const cause = upstream(engine.graph, query.roots).find((node) => failures.has(node.id))
+      return cause ? [this.#fail(query, failures.get(cause.id) as Problem)] : []
+    })
+  }
+
+  #fail(query: PrefixQuery, problem: Problem): Payload {
+    this.#head.failed[query.id] = problem.toJSON()
+    return ending(query.id, problem)
+  }
+
+  async #move(engine: Engine, query: PrefixQuery, cut: Cut): Promise<Payload> {
+    const bytes = await engine.keyframe(query, cut, this.#head, this.#head.since).catch(refusal)
+    return bytes instanceof Problem ? this.#fail(query, bytes) : { kind: 'keyframe', id: query.id, bytes }
+  }
+
+  /** The streams are noted first, so that a crash cannot leave one holding events for a reader that forgot it. */
+  async #attach({ sources }: Engine): Promise<void> {
+    const { channel, id: reader } = this.#installed()
+    const { positions } = this.#head
+    this.#store.create(() =>
+      this.#store.putRecord('attached', [...new Set([...this.#attached(), ...sources.spans.keys()])]),
+    )
+    for (const [id, spanMs] of sources.spans) {
+      positions[id] = await this.#peers.stream(channel, id).attach(reader, spanMs, positions[id])
+    }
+  }
+
+  async #detachUnused(): Promise<void> {
+    const { channel, id: reader } = this.#installed()
+    const { spans } = (await this.#running()).sources
+    const unused = this.#attached().filter((id) => !spans.has(id))
+    if (unused.length === 0) return
+    this.#head.positions = only(this.#head.positions, spans)
+    this.#store.putRecord('head', this.#head)
+    await Promise.all(unused.map((id) => this.#peers.stream(channel, id).detach(reader)))
+    this.#store.putRecord('attached', [...spans.keys()])
+  }
+
+  #attached(): number[] {
+    return this.#store.record<number[]>('attached') ?? []
+  }
+}
+
+function only<T>(byId: Record<number, T>, wanted: { has(id: number): boolean }): Record<number, T> {
+  return Object.fromEntries(Object.entries(byId).filter(([id]) => wanted.has(Number(id))))
+}
+
+function ending(id: number, reason: Problem): Payload {
+  return { kind: 'end', id, bytes: encodeEnd(reason) }
+}
+
+function leftTheAir(): Problem {
+  return new Problem(
+    'unknown-query',
+    'The query is not on the air: it was replaced or deleted, or its last lease ended.',
+  )
+}
+
+/** A limit is an answer about one query. Any other error is the object's. */
+function refusal(error: unknown): Problem {
+  if (error instanceof Problem && error.code === 'limit-exceeded') return error
+  throw error
+}

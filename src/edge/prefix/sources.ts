@@ -1,0 +1,151 @@
+import { decodeBatch } from '../../broadcast/decode-batch.ts'
+import { type Graph, type PlanNode, spine, windowingOf } from '../../graph/plan.ts'
+import { LIMITS } from '../../limits.ts'
+import { concatenate, consolidate } from '../../operators/bag.ts'
+import type { Flows } from '../../operators/dataflow.ts'
+import type { Batch } from '../../operators/operator.ts'
+import type { Remote } from '../platform.ts'
+import type { Page, Position } from '../stream/log.ts'
+import type { Stream } from '../stream/stream.ts'
+
+const PAGE_ROWS = 20_000
+
+/** Where a Prefix stands in its inputs. */
+export interface Progress {
+  /** By stream id. */
+  positions: Record<number, Position>
+  /** The clock at the last step. */
+  time: number
+}
+
+export function streamOf({ spec }: PlanNode): number | undefined {
+  return spec.op === 'scan' || spec.op === 'clock' ? spec.stream : undefined
+}
+
+/** The stream whose watermark closes a windowed node's windows. */
+export function drivingStream(graph: Graph, node: PlanNode): number {
+  return streamOf(spine(graph, node.id)[0]) as number
+}
+
+export function watermarkOf({ positions }: Progress, stream: number): number {
+  return positions[stream].watermark ?? -Infinity
+}
+
+/** The source nodes of one graph, fed from Streams and from the clock. */
+export class Sources {
+  readonly #reader: number
+  readonly #stream: (id: number) => Remote<Stream>
+  readonly #nodes: PlanNode[]
+  readonly #pageRows: number
+  /** For each stream read, how far back from its watermark the windows on it reach. */
+  readonly spans = new Map<number, number>()
+
+  constructor(reader: number, graph: Graph, stream: (id: number) => Remote<Stream>) {
+    this.#reader = reader
+    this.#stream = stream
+    this.#nodes = [...graph.values()].filter(({ spec }) => spec.op === 'scan' || spec.op === 'clock')
+    let copies = 1
+    for (const node of graph.values()) {
+      const window = windowingOf(node)
+      const id = window ? drivingStream(graph, node) : streamOf(node)
+      if (id === undefined) continue
+      this.spans.set(id, Math.max(this.spans.get(id) ?? 0, window ? window.sizeMs + window.slideMs : 0))
+      if (window) copies = Math.max(copies, window.sizeMs / window.slideMs)
+    }
+    // A hopping window gives each event several times, so its steps take fewer.
+    this.#pageRows = Math.min(PAGE_ROWS, Math.ceil(LIMITS.stepRows / 4 / copies))
+  }
+
+  /** The next step's input and the progress that it makes, or nothing if no stream has moved. */
+  async next(
+    before: Progress,
+    time: number,
+  ): Promise<{ flows: Flows; after: Progress; moved: boolean; more: boolean }> {
+    const tables = this.#nodes
+      .filter(({ spec, kind }) => spec.op === 'scan' && kind === 'table')
+      .map(streamOf)
+    const read = (ids: number[]): Promise<[number, Page][]> =>
+      Promise.all(
+        ids.map(async (id): Promise<[number, Page]> => {
+          const page = await this.#stream(id).read(this.#reader, before.positions[id], this.#pageRows)
+          return [id, page]
+        }),
+      )
+    // Tables are read second and to their end, so that an event meets every change acknowledged before it.
+    const events = await read([...this.spans.keys()].filter((id) => !tables.includes(id)))
+    const changes = await read(tables as number[])
+    const pages = new Map(changes.some(([, page]) => page.more) ? changes : [...events, ...changes])
+
+    const after: Progress = { positions: { ...before.positions }, time: Math.max(time, before.time) }
+    for (const [id, { position }] of pages) {
+      const watermark = Math.max(position.watermark ?? -Infinity, watermarkOf(before, id))
+      after.positions[id] = { cursor: position.cursor, watermark: watermark === -Infinity ? null : watermark }
+    }
+    const flows: Flows = new Map()
+    for (const node of this.#nodes) {
+      const page = pages.get(streamOf(node) as number)
+      if (node.spec.op === 'clock') {
+        const rows = [...clockRows(node, before), ...clockRows(node, after)]
+        flows.set(node.id, consolidate({ rows, weights: [-1, 1] }))
+      } else if (page) {
+        const { watermark } = after.positions[streamOf(node) as number]
+        flows.set(node.id, { ...consolidate(batchOf(page)), watermark: watermark ?? undefined })
+      }
+    }
+    const all = [...pages.values()]
+    return {
+      flows,
+      after,
+      moved: all.some((page) => page.entries.length > 0),
+      more: all.some((page) => page.more),
+    }
+  }
+
+  /** The rows of a table or a clock. */
+  async contents(node: PlanNode, at: Progress): Promise<Batch> {
+    if (node.spec.op === 'clock') return { rows: clockRows(node, at) }
+    const id = streamOf(node) as number
+    return decodeBatch(await this.#stream(id).snapshot(at.positions[id].cursor))
+  }
+
+  /**
+   * A stream's past events, a step's worth at a time: those that windows from `fromTime` on take in,
+   * or else all that it retains. The last batch carries the watermark of `at`.
+   */
+  async *history(
+    node: PlanNode,
+    at: Progress,
+    fromTime?: number,
+  ): AsyncGenerator<Batch & { since: number | null }> {
+    const id = streamOf(node) as number
+    const { cursor, watermark } = at.positions[id]
+    const time = node.spec.op === 'scan' ? (node.spec.time as number) : 0
+    const bound = fromTime === undefined ? undefined : Math.max(fromTime, Number.MIN_SAFE_INTEGER)
+    for (let after = 0, more = true; more; ) {
+      const page = await this.#stream(id).history({
+        after,
+        through: cursor,
+        fromTime: bound,
+        maxRows: this.#pageRows,
+      })
+      const { rows } = batchOf(page)
+      after = page.position.cursor
+      more = page.more
+      yield {
+        rows:
+          bound === undefined ? rows : rows.filter((row) => (row[time] as number) >= bound && !row.at(-1)),
+        watermark: (more ? page.position.watermark : watermark) ?? undefined,
+        since: page.since,
+      }
+    }
+  }
+}
+
+function batchOf(page: Page): Batch {
+  return concatenate(page.entries.map(decodeBatch))
+}
+
+function clockRows(node: PlanNode, at: Progress): Batch['rows'] {
+  const stream = streamOf(node)
+  return [[stream === undefined ? at.time : at.positions[stream].watermark]]
+}

@@ -1,0 +1,41 @@
+import type { Organization } from '../broadcast/format.ts'
+import type { Algorithm } from '../placement/algorithms.ts'
+import { BUILT_IN_PROFILES, type Profile } from '../placement/profiles.ts'
+
+export const SETTINGS_FORMAT = 1
+
+export interface ChannelSettings {
+  organization: Organization
+  periodMs: number
+  placement: Algorithm
+  /** Whether anyone may listen to named queries without a token. */
+  public: boolean
+  leaseMs: number
+  cycleRetentionMs: number
+  /** Device profiles beside the built-in ones. */
+  profiles: Record<string, Profile>
+}
+
+/** `revision` rises with each change, so that a late copy cannot replace a newer one. */
+export type RevisedSettings = ChannelSettings & { revision: number }
+
+export const DEFAULT_SETTINGS: ChannelSettings = {
+  organization: 'indexed',
+  periodMs: 1000,
+  placement: 'bose',
+  public: false,
+  leaseMs: 3_600_000,
+  cycleRetentionMs: 3_600_000,
+  profiles: {},
+}
+
+export interface SettingsStore {
+  read(): RevisedSettings
+  /** Changes the given settings. With `replace`, the others go back to their defaults. */
+  write(changes: Partial<ChannelSettings>, replace: boolean): RevisedSettings
+  erase(): void
+}
+
+export function profilesOf(settings: ChannelSettings): Map<string, Profile> {
+  return new Map([...Object.entries(BUILT_IN_PROFILES), ...Object.entries(settings.profiles)])
+}

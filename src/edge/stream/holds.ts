@@ -1,0 +1,62 @@
+import type { Store } from '../store.ts'
+import type { Position } from './log.ts'
+
+/** A reader's place is stored only this often. An old place keeps too much, never too little. */
+const SAVE_EVERY_ENTRIES = 64
+
+interface Hold extends Position {
+  /** How far back from its watermark the reader's windows reach, or 0. */
+  spanMs: number
+}
+
+/** What each reader still needs of the log: all that it has not read, and what its windows cover. */
+export class Holds {
+  readonly #store: Store
+  readonly #holds: Map<number, Hold>
+  #savedAt = 0
+
+  constructor(store: Store) {
+    this.#store = store
+    this.#holds = new Map(store.record<[number, Hold][]>('holds'))
+  }
+
+  get size(): number {
+    return this.#holds.size
+  }
+
+  set(reader: number, hold: Hold): void {
+    this.#holds.set(reader, hold)
+    this.#save()
+  }
+
+  delete(reader: number): void {
+    if (this.#holds.delete(reader)) this.#save()
+  }
+
+  advance(reader: number, position: Position): void {
+    const hold = this.#holds.get(reader)
+    if (!hold || position.cursor <= hold.cursor) return
+    this.#holds.set(reader, { ...hold, ...position })
+    if (position.cursor - this.#savedAt < SAVE_EVERY_ENTRIES) return
+    this.#savedAt = position.cursor
+    this.#save()
+  }
+
+  /** Every reader has read through here. */
+  readThrough(): number {
+    return Math.min(...[...this.#holds.values()].map((hold) => hold.cursor))
+  }
+
+  /** The earliest event time that a window still needs. */
+  keepFrom(): number | null {
+    const windowed = [...this.#holds.values()].filter((hold) => hold.spanMs > 0)
+    if (windowed.length === 0) return null
+    return Math.min(
+      ...windowed.map(({ watermark, spanMs }) => (watermark ?? Number.MIN_SAFE_INTEGER / 2) - spanMs),
+    )
+  }
+
+  #save(): void {
+    this.#store.putRecord('holds', [...this.#holds])
+  }
+}

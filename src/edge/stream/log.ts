@@ -1,0 +1,166 @@
+import { encodeBatch } from '../../broadcast/encode-batch.ts'
+import type { Batch } from '../../operators/operator.ts'
+import type { Store } from '../store.ts'
+import { orNull } from './event-time.ts'
+
+/** A large batch is stored in entries of at most this size, so that a reader can take it in steps. */
+const ENTRY_ROWS = 2000
+const ENTRY_BYTES = 1_000_000
+const PAGE_BYTES = 4_000_000
+const PAGE_ENTRIES = 1000
+
+export const LOG_TABLE = `CREATE TABLE log (
+  seq INTEGER PRIMARY KEY, at INTEGER NOT NULL, min_time INTEGER, max_time INTEGER, watermark INTEGER,
+  rows INTEGER NOT NULL, divisible INTEGER NOT NULL, bytes INTEGER NOT NULL, data BLOB NOT NULL)`
+
+/** How far a reader has come. */
+export interface Position {
+  cursor: number
+  watermark: number | null
+}
+
+export interface Page {
+  /** Encoded batches. */
+  entries: Uint8Array[]
+  position: Position
+  more: boolean
+}
+
+export interface Entry {
+  data: Uint8Array
+  rows: number
+  minTime: number | null
+  maxTime: number | null
+  watermark: number | null
+  /** Whether a step may end after it. A table's batch is applied whole. */
+  divisible: boolean
+}
+
+/**
+ * Cuts a batch into entries. `timeOf` gives a row's event time, and whether it was late. An inner
+ * entry gets the highest watermark that no later row of the batch is behind.
+ */
+export function entriesOf(
+  batch: Batch,
+  isTable: boolean,
+  timeOf?: (index: number) => [time: number, late: boolean],
+): Entry[] {
+  const pieces = (from: number, to: number): [number, number, Uint8Array][] => {
+    const part = { rows: batch.rows.slice(from, to), weights: batch.weights?.slice(from, to) }
+    const data = to - from <= ENTRY_ROWS ? encodeBatch(part, false) : undefined
+    if (data && (data.length <= ENTRY_BYTES || to - from === 1)) return [[from, to, data]]
+    const middle = (from + to) >>> 1
+    return [...pieces(from, middle), ...pieces(middle, to)]
+  }
+  let watermark = batch.watermark ?? -Infinity
+  return pieces(0, batch.rows.length)
+    .reverse()
+    .map(([from, to, data], fromEnd) => {
+      const entry = {
+        data,
+        rows: to - from,
+        watermark: orNull(watermark),
+        divisible: !isTable || fromEnd === 0,
+      }
+      let [minTime, maxTime] = [Infinity, -Infinity]
+      for (let i = from; timeOf && i < to; i++) {
+        const [time, late] = timeOf(i)
+        minTime = Math.min(minTime, time)
+        maxTime = Math.max(maxTime, time)
+        if (!late) watermark = Math.min(watermark, time)
+      }
+      return { ...entry, minTime: orNull(minTime), maxTime: orNull(maxTime) }
+    })
+    .reverse()
+}
+
+export interface Range {
+  after: number
+  through: number
+  /** Leaves out entries whose events are all older. */
+  fromTime?: number
+  maxRows: number
+}
+
+/** A stream's accepted batches, in order. */
+export class Log {
+  readonly #store: Store
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  put(seq: number, at: number, { data, rows, minTime, maxTime, watermark, divisible }: Entry): void {
+    const values = [seq, at, minTime, maxTime, watermark, rows, Number(divisible), data.length, data]
+    this.#store.exec('INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)', ...values)
+  }
+
+  page({ after, through, fromTime, maxRows }: Range): Page {
+    const where = 'WHERE seq > ?1 AND seq <= ?2 AND (?3 IS NULL OR max_time >= ?3)'
+    const found = this.#store.exec<{
+      seq: number
+      rows: number
+      bytes: number
+      divisible: number
+      watermark: number
+    }>(
+      `SELECT seq, rows, bytes, divisible, watermark FROM log ${where} ORDER BY seq LIMIT ${PAGE_ENTRIES}`,
+      after,
+      through,
+      fromTime ?? null,
+    )
+    let [rows, bytes] = [0, 0]
+    const full = found.find((entry) => {
+      rows += entry.rows
+      bytes += entry.bytes
+      return entry.divisible && (rows >= maxRows || bytes >= PAGE_BYTES)
+    })
+    const last = full ?? found.findLast((entry) => entry.divisible)
+    const more =
+      last !== undefined && last.seq < through && (full !== undefined || found.length === PAGE_ENTRIES)
+    const entries = this.#store
+      .exec<{ data: Uint8Array }>(
+        `SELECT data FROM log ${where} ORDER BY seq`,
+        after,
+        last?.seq ?? after,
+        fromTime ?? null,
+      )
+      .map((entry) => entry.data)
+    return {
+      entries,
+      position: { cursor: more ? last.seq : through, watermark: last?.watermark ?? null },
+      more,
+    }
+  }
+
+  /** Every entry in the range, a page at a time. */
+  *entries(after: number, through: number): Generator<Uint8Array> {
+    for (let cursor = after; cursor < through; ) {
+      const page = this.page({ after: cursor, through, maxRows: Infinity })
+      yield* page.entries
+      cursor = page.position.cursor
+    }
+  }
+
+  /** The first entry with rows after a cursor: when it came, and its oldest event's time. */
+  firstAfter(cursor: number): { seq: number; at: number; time: number } | undefined {
+    const sql =
+      'SELECT seq, at, coalesce(min_time, at) AS time FROM log WHERE seq > ? AND rows > 0 ORDER BY seq LIMIT 1'
+    return this.#store.first(sql, cursor)
+  }
+
+  /** The seq before the first entry, after `cursor`, that came later than `time`. */
+  lastBy(time: number, cursor: number, head: number): number {
+    const sql = 'SELECT seq FROM log WHERE seq > ? AND at > ? ORDER BY seq LIMIT 1'
+    return (this.#store.first<{ seq: number }>(sql, cursor, time)?.seq ?? head + 1) - 1
+  }
+
+  /** Deletes entries up to `through`, except those with an event from `keepFrom` on. Gives the bytes freed. */
+  drop(through: number, keepFrom: number | null): number {
+    const sql =
+      'DELETE FROM log WHERE seq <= ?1 AND (?2 IS NULL OR max_time IS NULL OR max_time < ?2) RETURNING bytes'
+    return this.#store
+      .exec<{ bytes: number }>(sql, through, keepFrom)
+      .reduce((sum, entry) => sum + entry.bytes, 0)
+  }
+}

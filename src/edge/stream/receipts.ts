@@ -1,0 +1,49 @@
+import { LIMITS } from '../../limits.ts'
+import { Problem } from '../../problem.ts'
+import type { Store } from '../store.ts'
+
+export const RECEIPT_TABLES = [
+  `CREATE TABLE receipts (key TEXT PRIMARY KEY, digest TEXT NOT NULL, at INTEGER NOT NULL,
+     accepted INTEGER NOT NULL, late INTEGER NOT NULL) WITHOUT ROWID`,
+]
+
+export interface Receipt {
+  accepted: number
+  late: number
+}
+
+/** An Idempotency-Key, and a digest of the body that came with it. */
+export interface Idempotency {
+  key: string
+  digest: string
+}
+
+/** The answers already given, so that a retry gets the same one and adds nothing. */
+export class Receipts {
+  readonly #store: Store
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  find({ key, digest }: Idempotency): Receipt | undefined {
+    const found = this.#store.first<Receipt & { digest: string }>('SELECT * FROM receipts WHERE key = ?', key)
+    if (!found) return undefined
+    if (found.digest === digest) return { accepted: found.accepted, late: found.late }
+    throw new Problem(
+      'idempotency-key-reused',
+      `The Idempotency-Key "${key}" came before with a different body. Use a new key for each batch.`,
+    )
+  }
+
+  add({ key, digest }: Idempotency, { accepted, late }: Receipt, now: number): void {
+    this.#store.exec('INSERT INTO receipts VALUES (?, ?, ?, ?, ?)', key, digest, now, accepted, late)
+  }
+
+  /** Drops the expired ones, and says when the next one expires. */
+  expire(now: number): number {
+    this.#store.exec('DELETE FROM receipts WHERE at <= ?', now - LIMITS.idempotencyMs)
+    const oldest = this.#store.first<{ at: number | null }>('SELECT min(at) AS at FROM receipts')?.at
+    return (oldest ?? Infinity) + LIMITS.idempotencyMs
+  }
+}

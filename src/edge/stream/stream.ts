@@ -1,0 +1,250 @@
+import { encodeBatch } from '../../broadcast/encode-batch.ts'
+import { LIMITS } from '../../limits.ts'
+import { Problem } from '../../problem.ts'
+import { columnIndex, type Events } from '../../schema.ts'
+import type { Platform } from '../platform.ts'
+import { Store } from '../store.ts'
+import type { StreamDefinition } from './definition.ts'
+import { type EventTime, idleReaches, idleWatermark, NO_TIME, orNull, watermarkAfter } from './event-time.ts'
+import { Holds } from './holds.ts'
+import { type Entry, entriesOf, LOG_TABLE, Log, type Page, type Position, type Range } from './log.ts'
+import { type Idempotency, RECEIPT_TABLES, type Receipt, Receipts } from './receipts.ts'
+import { Table } from './table.ts'
+
+const MIGRATIONS = [[LOG_TABLE, ...RECEIPT_TABLES]]
+
+/** A wake may have been lost, so an unanswered one is asked for again after this long. */
+const WAKE_AGAIN_MS = 2000
+const TRIM_EVERY_MS = 60_000
+/** A table's log is folded into its snapshot from this size on, so that loading it stays quick. */
+const TABLE_LOG_BYTES = LIMITS.tableBytes
+
+interface Head extends EventTime, Receipt {
+  cursor: number
+  /** Entries through here are past retention. Those still stored are held for windows. */
+  floor: number
+  bytes: number
+  trimAt: number | null
+}
+
+export interface StreamStatus extends Receipt {
+  watermark: number | null
+  retainedBytes: number
+  rows?: number
+}
+
+/** A durable, typed log of events. It alone decides event time, and it calls nobody. */
+export class Stream {
+  readonly #platform: Platform
+  readonly #store: Store
+  readonly #log: Log
+  readonly #receipts: Receipts
+  #definition: StreamDefinition | undefined
+  #head: Head
+  #holds: Holds
+  #table: Table | undefined
+  #wokeAt = -Infinity
+
+  constructor(platform: Platform) {
+    this.#platform = platform
+    this.#store = new Store(platform.db, MIGRATIONS)
+    this.#log = new Log(this.#store)
+    this.#receipts = new Receipts(this.#store)
+    this.#holds = new Holds(this.#store)
+    this.#definition = this.#store.record('definition')
+    this.#head = this.#storedHead()
+  }
+
+  define(definition: StreamDefinition): void {
+    this.#store.create(() => this.#store.putRecord('definition', definition))
+    this.#definition = definition
+    if (this.#head.cursor > 0) this.trim()
+  }
+
+  /** All or nothing. `wake` asks the caller to wake the Disseminator. */
+  append(events: Events, idempotency?: Idempotency): Receipt & { wake: boolean } {
+    const { schema, retentionMs } = this.#defined()
+    const repeated = idempotency && this.#receipts.find(idempotency)
+    if (repeated) return { ...repeated, wake: this.#holds.size > 0 }
+    if (events.rows.length === 0) return { accepted: 0, late: 0, wake: false }
+    this.#makeRoom()
+
+    const now = this.#platform.now()
+    const change = schema.key && this.#loadedTable().changeFor(events)
+    const { entries, late, time } = change
+      ? { entries: entriesOf(change, true), late: 0 }
+      : this.#date(events, now)
+    const receipt = { accepted: events.rows.length, late }
+    const trimAt = this.#head.trimAt ?? now + Math.min(retentionMs, LIMITS.idempotencyMs)
+    if (this.#head.trimAt === null) this.#platform.setAlarm(trimAt)
+    this.#commit(() => {
+      const { accepted, late: lateBefore } = this.#head
+      this.#write(entries, {
+        ...time,
+        trimAt,
+        accepted: accepted + receipt.accepted,
+        late: lateBefore + late,
+      })
+      if (idempotency) this.#receipts.add(idempotency, receipt, now)
+      if (change) this.#table?.apply(change)
+    })
+
+    const wake = this.#holds.size > 0 && now - this.#wokeAt >= WAKE_AGAIN_MS
+    if (wake) this.#wokeAt = now
+    return { ...receipt, wake }
+  }
+
+  /**
+   * The end of the log. If silence has brought the watermark to `awaited`, that is logged first;
+   * if it has not, `dueAt` says when it will.
+   */
+  head(awaited: number | null): { cursor: number; dueAt: number | null } {
+    const { idleMs } = this.#defined()
+    this.#wokeAt = -Infinity
+    if (awaited === null || awaited <= (this.#head.watermark ?? -Infinity)) {
+      return { cursor: this.#head.cursor, dueAt: null }
+    }
+    const watermark = idleWatermark(this.#head, idleMs, this.#platform.now())
+    if (watermark < awaited)
+      return { cursor: this.#head.cursor, dueAt: idleReaches(this.#head, idleMs, awaited) }
+    this.#commit(() => this.#write(entriesOf({ rows: [], watermark }, false), { watermark }))
+    return { cursor: this.#head.cursor, dueAt: null }
+  }
+
+  /** Keeps for `reader` what it has not read and what its windows span. A new reader starts at the end. */
+  attach(reader: number, spanMs: number, position?: Position): Position {
+    this.#defined()
+    const { cursor, watermark } = position ?? this.#head
+    this.#holds.set(reader, { cursor, watermark, spanMs })
+    return { cursor, watermark }
+  }
+
+  detach(reader: number): void {
+    if (!this.#definition) return
+    this.#holds.delete(reader)
+    this.trim()
+  }
+
+  /** What follows `position`, which the reader must have committed. */
+  read(reader: number, position: Position, maxRows: number): Page {
+    this.#defined()
+    this.#wokeAt = -Infinity
+    this.#holds.advance(reader, position)
+    return this.#log.page({ after: position.cursor, through: this.#head.cursor, maxRows })
+  }
+
+  /** Events from the past: those from `fromTime` on, or else all within retention, and then since when that is. */
+  history(range: Range): Page & { since: number | null } {
+    this.#defined()
+    const after = range.fromTime === undefined ? Math.max(range.after, this.#head.floor) : range.after
+    return { ...this.#log.page({ ...range, after }), since: this.#log.firstAfter(after)?.time ?? null }
+  }
+
+  /** A table's rows at a reader's cursor, encoded. */
+  snapshot(cursor: number): Uint8Array {
+    return encodeBatch(this.#loadedTable().rowsAt(cursor, this.#head.cursor), false)
+  }
+
+  status(): StreamStatus {
+    const { schema, idleMs } = this.#defined()
+    const { accepted, late, bytes } = this.#head
+    const watermark = orNull(idleWatermark(this.#head, idleMs, this.#platform.now()))
+    return { accepted, late, watermark, retainedBytes: bytes, rows: schema.key && this.#loadedTable().size }
+  }
+
+  /** The alarm: drops what is past retention and that no reader needs. */
+  trim(): void {
+    if (!this.#definition) return
+    const { retentionMs } = this.#definition
+    const now = this.#platform.now()
+    this.#commit(() => {
+      const expired = this.#log.lastBy(now - retentionMs, this.#head.floor, this.#head.cursor)
+      this.#drop(expired)
+      const oldest = this.#log.firstAfter(expired)?.at ?? Infinity
+      const next = Math.min(oldest + retentionMs, this.#receipts.expire(now))
+      const trimAt = orNull(Math.max(next, now + Math.min(retentionMs, TRIM_EVERY_MS)))
+      this.#write([], { trimAt })
+      if (trimAt !== null) this.#platform.setAlarm(trimAt)
+    })
+  }
+
+  async destroy(): Promise<void> {
+    this.#definition = undefined
+    this.#table = undefined
+    await this.#store.erase()
+    this.#head = this.#storedHead()
+    this.#holds = new Holds(this.#store)
+  }
+
+  /** Decides which events are late and where the watermark goes. */
+  #date({ rows }: Events, now: number): { entries: Entry[]; late: number; time?: EventTime } {
+    const { schema, idleMs, latenessMs } = this.#defined()
+    if (schema.time === undefined) return { entries: entriesOf({ rows }, false), late: 0 }
+    const column = columnIndex(schema, schema.time)
+    const times = rows.map((row) => row[column] as number)
+    const before = idleWatermark(this.#head, idleMs, now)
+    const watermark = watermarkAfter(before, times, latenessMs, now)
+    const flagged = rows.map((row, i) => [...row, times[i] < before])
+    return {
+      entries: entriesOf({ rows: flagged, watermark }, false, (i) => [times[i], times[i] < before]),
+      late: times.filter((time) => time < before).length,
+      time: { watermark: orNull(watermark), settled: orNull(watermark), settledAt: now },
+    }
+  }
+
+  /** At its size limit the log gives up its oldest entries early, but never one that a reader needs. */
+  #makeRoom(): void {
+    const { name, schema } = this.#defined()
+    const { floor, cursor, bytes } = this.#head
+    if (bytes < (schema.key ? TABLE_LOG_BYTES : LIMITS.streamBytes)) return
+    this.#commit(() => this.#drop(schema.key ? cursor : floor + Math.ceil((cursor - floor) / 8)))
+    if (this.#head.bytes < LIMITS.streamBytes) return
+    throw new Problem(
+      'overloaded',
+      `The stream "${name}" is full of events that queries have yet to read or that their windows cover.`,
+    )
+  }
+
+  #drop(expired: number): void {
+    const through = Math.min(expired, this.#holds.readThrough())
+    if (this.#defined().schema.key) this.#loadedTable().cover(through, this.#head.cursor)
+    const freed = this.#log.drop(through, this.#holds.keepFrom())
+    this.#write([], { floor: Math.max(this.#head.floor, expired), bytes: this.#head.bytes - freed })
+  }
+
+  #write(entries: Entry[], changes: Partial<Head>): void {
+    const head = { ...this.#head, ...changes }
+    for (const entry of entries) {
+      this.#log.put(++head.cursor, this.#platform.now(), entry)
+      head.bytes += entry.data.length
+    }
+    this.#store.putRecord('head', head)
+    this.#head = head
+  }
+
+  /** A transaction after which memory matches storage, whether it went through or not. */
+  #commit(work: () => void): void {
+    try {
+      this.#store.transaction(work)
+    } catch (error) {
+      this.#head = this.#storedHead()
+      this.#table = undefined
+      throw error
+    }
+  }
+
+  #storedHead(): Head {
+    const empty = { ...NO_TIME, cursor: 0, floor: 0, bytes: 0, trimAt: null, accepted: 0, late: 0 }
+    return this.#store.record<Head>('head') ?? empty
+  }
+
+  #loadedTable(): Table {
+    this.#table ??= new Table(this.#store, this.#log, this.#defined(), this.#head.cursor)
+    return this.#table
+  }
+
+  #defined(): StreamDefinition {
+    if (!this.#definition) throw new Problem('unknown-stream', 'The stream has been deleted.')
+    return this.#definition
+  }
+}

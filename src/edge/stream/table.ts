@@ -1,0 +1,76 @@
+import { decodeBatch } from '../../broadcast/decode-batch.ts'
+import { encodeBatch } from '../../broadcast/encode-batch.ts'
+import { LIMITS } from '../../limits.ts'
+import { Bag } from '../../operators/bag.ts'
+import { KeyedRows } from '../../operators/keyed-rows.ts'
+import type { Batch } from '../../operators/operator.ts'
+import { Problem } from '../../problem.ts'
+import type { Events, Row } from '../../schema.ts'
+import type { Store } from '../store.ts'
+import type { StreamDefinition } from './definition.ts'
+import type { Log } from './log.ts'
+
+const SNAPSHOT = 'table'
+
+function bytesOf(row: Row): number {
+  return row.reduce((sum: number, value) => sum + (typeof value === 'string' ? value.length + 1 : 8), 0)
+}
+
+/** A keyed stream's rows, kept in memory and stored as a snapshot and the log after it: no stored row per row. */
+export class Table {
+  readonly #store: Store
+  readonly #log: Log
+  readonly #name: string
+  readonly #rows: KeyedRows
+  #bytes = 0
+  #snapshotCursor: number
+
+  constructor(store: Store, log: Log, { name, schema }: StreamDefinition, head: number) {
+    this.#store = store
+    this.#log = log
+    this.#name = name
+    this.#rows = new KeyedRows(schema)
+    this.#snapshotCursor = store.sequence(SNAPSHOT)[0] ?? 0
+    const snapshot = store.blob(SNAPSHOT, this.#snapshotCursor)
+    if (snapshot) this.apply(decodeBatch(snapshot))
+    for (const entry of log.entries(this.#snapshotCursor, head)) this.apply(decodeBatch(entry))
+  }
+
+  get size(): number {
+    return this.#rows.size
+  }
+
+  changeFor(events: Events): Batch {
+    const change = this.#rows.changeFor(events)
+    const rows = change.weights.reduce((sum, weight) => sum + weight, this.size)
+    const bytes = change.rows.reduce((sum, row, i) => sum + change.weights[i] * bytesOf(row), this.#bytes)
+    if (rows <= LIMITS.tableRows && bytes <= LIMITS.tableBytes) return change
+    throw new Problem(
+      'limit-exceeded',
+      `This batch would take the table "${this.#name}" to ${rows} rows and ${bytes} bytes. ` +
+        `A table holds at most ${LIMITS.tableRows} rows and ${LIMITS.tableBytes} bytes.`,
+    )
+  }
+
+  apply(change: Batch): void {
+    this.#rows.apply(change)
+    for (let i = 0; i < change.rows.length; i++)
+      this.#bytes += (change.weights?.[i] ?? 1) * bytesOf(change.rows[i])
+  }
+
+  /** The rows as they stood at `cursor`: today's, less the changes since. */
+  rowsAt(cursor: number, head: number): Batch {
+    if (cursor === head) return { rows: this.#rows.rows() }
+    const bag = Bag.of({ rows: this.#rows.rows() })
+    for (const entry of this.#log.entries(cursor, head)) bag.addAll(decodeBatch(entry), -1)
+    return bag.toBatch()
+  }
+
+  /** Makes sure that the log up to `through` is not needed to rebuild the rows. */
+  cover(through: number, head: number): void {
+    if (through <= this.#snapshotCursor) return
+    this.#store.deleteBlobs(SNAPSHOT)
+    this.#store.putBlob(SNAPSHOT, head, encodeBatch({ rows: this.#rows.rows() }, false))
+    this.#snapshotCursor = head
+  }
+}

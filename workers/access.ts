@@ -1,0 +1,48 @@
+import { sign, verify } from 'hono/jwt'
+import { timingSafeEqual } from 'hono/utils/buffer'
+import { Problem } from '../src/problem.ts'
+
+export const SCOPES = ['publish', 'listen', 'query'] as const
+export type Scope = (typeof SCOPES)[number]
+
+/** What a request may do in the channel that it names. */
+export interface Grant {
+  scopes: (Scope | 'admin')[]
+  anonymous: boolean
+}
+
+/** A JSON Web Token, HS256 under the admin secret, so that an app's backend can also make them itself. */
+export function issueToken(
+  secret: string,
+  channel: string,
+  scopes: Scope[],
+  expiresAt: number,
+): Promise<string> {
+  return sign({ channel, scopes, exp: Math.floor(expiresAt / 1000) }, secret, 'HS256')
+}
+
+export async function grantOf(
+  authorization: string | undefined,
+  secret: string,
+  channel?: string,
+): Promise<Grant> {
+  if (authorization === undefined) return { scopes: [], anonymous: true }
+  const token = /^Bearer +(.+)$/i.exec(authorization)?.[1]
+  if (!token) throw new Problem('unauthorized', 'Send the token as "Authorization: Bearer <token>".')
+  if (await timingSafeEqual(token, secret)) return { scopes: ['admin', ...SCOPES], anonymous: false }
+
+  const claims = await verify(token, secret, { alg: 'HS256', exp: false, iat: false }).catch(() => undefined)
+  if (!claims || typeof claims.exp !== 'number' || !Array.isArray(claims.scopes)) {
+    throw new Problem('unauthorized', 'The token is neither the admin secret nor signed with it.')
+  }
+  if (claims.exp * 1000 <= Date.now()) throw new Problem('unauthorized', 'The token has expired.')
+  if (channel !== undefined && claims.channel !== channel) {
+    throw new Problem('forbidden', `The token is not for the channel "${channel}".`)
+  }
+  const claimed: unknown[] = claims.scopes
+  // Whoever may ask for any SQL may ask for a named query.
+  const scopes = SCOPES.filter(
+    (scope) => claimed.includes(scope) || (scope === 'listen' && claimed.includes('query')),
+  )
+  return { scopes, anonymous: false }
+}

@@ -1,0 +1,60 @@
+import { Hono } from 'hono'
+import { bodyLimit } from 'hono/body-limit'
+import { cors } from 'hono/cors'
+import { LIMITS } from '../src/limits.ts'
+import { Problem } from '../src/problem.ts'
+import type { AppEnv } from './context.ts'
+import { secretOf } from './guard.ts'
+import { broadcast } from './routes/broadcast.ts'
+import { channels } from './routes/channels.ts'
+import { queries } from './routes/queries.ts'
+import { streams } from './routes/streams.ts'
+import { subscriptions } from './routes/subscriptions.ts'
+
+export const app = new Hono<AppEnv>({ strict: false })
+
+// Tokens travel in a header and never in cookies, so any origin may call.
+app.use(
+  cors({
+    allowMethods: ['GET', 'HEAD', 'PUT', 'PATCH', 'POST', 'DELETE'],
+    allowHeaders: ['authorization', 'content-type', 'idempotency-key', 'range'],
+    exposeHeaders: ['retry-after', 'content-range'],
+    maxAge: 86_400,
+  }),
+)
+app.use(async (c, next) => {
+  secretOf(c)
+  c.header('cache-control', 'no-store')
+  await next()
+})
+app.use(
+  bodyLimit({
+    maxSize: LIMITS.bodyBytes,
+    onError() {
+      throw new Problem(
+        'too-large',
+        `A request's body may be at most ${LIMITS.bodyBytes} bytes. Send it in parts.`,
+      )
+    },
+  }),
+)
+
+app.get('/v1/health', (c) => c.json({ status: 'ok' }))
+app.route('/v1/channels', channels)
+for (const routes of [streams, queries, subscriptions, broadcast]) app.route('/v1/channels/:channel', routes)
+
+app.notFound((c) =>
+  problemResponse(new Problem('not-found', `There is no route ${c.req.method} ${c.req.path}.`)),
+)
+app.onError((error) => {
+  if (error instanceof Problem) return problemResponse(error)
+  console.error(error)
+  return problemResponse(new Problem('internal', "Something went wrong. The Worker's log has the cause."))
+})
+
+function problemResponse(problem: Problem): Response {
+  const headers = new Headers({ 'content-type': 'application/problem+json', 'cache-control': 'no-store' })
+  if (problem.code === 'unauthorized') headers.set('www-authenticate', 'Bearer')
+  if (problem.code === 'overloaded' || problem.code === 'unavailable') headers.set('retry-after', '1')
+  return new Response(JSON.stringify(problem), { status: problem.status, headers })
+}

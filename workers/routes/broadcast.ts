@@ -1,0 +1,85 @@
+import { Hono } from 'hono'
+import { z } from 'zod'
+import { keyOf } from '../../src/edge/directory.ts'
+import { type KeepAlive, notYet } from '../../src/edge/gateway/cycles.ts'
+import { LIMITS } from '../../src/limits.ts'
+import { Problem } from '../../src/problem.ts'
+import { type AppContext, type AppEnv, channelOf, gatewayOf } from '../context.ts'
+import { needs } from '../guard.ts'
+import { pathParts, queryString } from '../input.ts'
+import { digits } from '../schemas.ts'
+
+const MAX_SEGMENTS = 1000
+
+export const broadcast = new Hono<AppEnv>()
+
+const incarnation = z.string().regex(/^[a-z0-9]{1,16}$/)
+const keyframePath = z.object({ incarnation, prefix: digits, query: digits })
+const cyclePath = z.object({ incarnation, number: digits })
+const cycleQuery = z.object({
+  wait: digits.transform((ms) => Math.min(ms, LIMITS.waitMs)).default(0),
+  segments: z
+    .string()
+    .transform((list) => [...new Set(list.split(','))])
+    .pipe(z.array(digits).max(MAX_SEGMENTS))
+    .optional(),
+  through: digits.optional(),
+})
+
+broadcast.get('/keyframes/:incarnation/:prefix/:query', needs('listen'), async (c) => {
+  const { incarnation, prefix, query } = pathParts(c, keyframePath)
+  const key = keyOf({ name: channelOf(c), incarnation })
+  return binary(c, await gatewayOf(c.env).peers.prefix(key, prefix).keyframe(query))
+})
+
+broadcast.get('/cycles', needs('listen'), async (c) => {
+  const { channels, peers } = gatewayOf(c.env)
+  return channels.using(channelOf(c), async ({ key, incarnation }) => {
+    const { oldest, next } = await peers.disseminator(key).status()
+    return c.json({ incarnation, oldest, next })
+  })
+})
+
+broadcast.get('/cycles/:incarnation/:number', needs('listen'), async (c) => {
+  const { incarnation, number } = pathParts(c, cyclePath)
+  const { wait, segments, through } = queryString(c, cycleQuery)
+  const key = keyOf({ name: channelOf(c), incarnation })
+  const { cycles } = gatewayOf(c.env)
+  const keepAlive: KeepAlive = (work) => c.executionCtx.waitUntil(work)
+
+  if (segments) {
+    const { bytes, immutable } = await cycles.select(
+      key,
+      { ids: segments, from: number, through, waitMs: wait },
+      keepAlive,
+    )
+    if (immutable) cacheForever(c)
+    return binary(c, bytes)
+  }
+  const cycle = await cycles.get(key, number, wait, keepAlive)
+  if (!cycle) throw notYet(number)
+  const range = rangeOf(c.req.header('range'), cycle.bytes.length)
+  cacheForever(c)
+  if (!range) return binary(c, cycle.bytes)
+  c.header('content-range', `bytes ${range.first}-${range.last}/${cycle.bytes.length}`)
+  return binary(c, cycle.bytes.subarray(range.first, range.last + 1), 206)
+})
+
+/** A shared cache may keep only what was served without a token. */
+function cacheForever(c: AppContext): void {
+  c.header('cache-control', `${c.get('grant').anonymous ? 'public' : 'private'}, max-age=31536000, immutable`)
+}
+
+function binary(c: AppContext, bytes: Uint8Array, status: 200 | 206 = 200): Response {
+  return c.body(bytes as Uint8Array<ArrayBuffer>, status, { 'content-type': 'application/octet-stream' })
+}
+
+/** One range. As HTTP allows, any other Range header is ignored and the whole cycle sent. */
+function rangeOf(header: string | undefined, length: number): { first: number; last: number } | undefined {
+  const [, from, to] = /^bytes=(\d*)-(\d*)$/.exec(header ?? '') ?? []
+  if (!from && !to) return undefined
+  const first = from ? Number(from) : Math.max(0, length - Number(to))
+  const last = from && to ? Math.min(Number(to), length - 1) : length - 1
+  if (first > last) throw new Problem('bad-range', `The range is not within the cycle's ${length} bytes.`)
+  return { first, last }
+}

@@ -1,0 +1,81 @@
+import { Hono } from 'hono'
+import { sha256 } from 'hono/utils/crypto'
+import type { StreamDefinition } from '../../src/edge/stream/definition.ts'
+import type { Idempotency } from '../../src/edge/stream/receipts.ts'
+import { formatOf, type ReadOptions, readEvents } from '../../src/formats/events.ts'
+import { LIMITS } from '../../src/limits.ts'
+import { Problem } from '../../src/problem.ts'
+import { declarationOf, type Events, type Schema } from '../../src/schema.ts'
+import { formatTimestamp } from '../../src/values.ts'
+import { type AppContext, type AppEnv, channelOf, gatewayOf } from '../context.ts'
+import { needs } from '../guard.ts'
+import { checked, jsonBody, queryString } from '../input.ts'
+import { force, readOptions, schemaBody, sqlName, streamBody } from '../schemas.ts'
+
+export const streams = new Hono<AppEnv>()
+
+/** What clients send when they were told nothing. The format is then worked out from the body. */
+const VAGUE_TYPES = /^\s*(text\/plain|application\/(octet-stream|x-www-form-urlencoded)|$)/i
+
+function describe({ id: _, name, schema, ...settings }: StreamDefinition): object {
+  return { name, ...declarationOf(schema), ...settings }
+}
+
+streams.get('/streams', needs('admin'), async (c) =>
+  c.json({ streams: (await gatewayOf(c.env).streams.list(channelOf(c))).map(describe) }),
+)
+
+streams.get('/streams/:name', needs('publish'), async (c) => {
+  const { watermark, ...stream } = await gatewayOf(c.env).streams.get(channelOf(c), c.req.param('name'))
+  return c.json({ ...describe(stream), watermark: watermark === null ? null : formatTimestamp(watermark) })
+})
+
+streams.put('/streams/:name', needs('admin'), async (c) => {
+  const name = checked(sqlName, c.req.param('name'), "The stream's name")
+  const { columns, time, key, ...settings } = await jsonBody(c, streamBody)
+  const schema = checked(schemaBody, { columns, time, key }, 'The body')
+  return c.json(describe(await gatewayOf(c.env).streams.put(channelOf(c), { name, schema, ...settings })))
+})
+
+streams.delete('/streams/:name', needs('admin'), async (c) => {
+  await gatewayOf(c.env).streams.delete(channelOf(c), c.req.param('name'), queryString(c, force).force)
+  return c.body(null, 204)
+})
+
+streams.post('/streams/:name/events', needs('publish'), async (c) => {
+  const options = readOptionsOf(c)
+  const body = new Uint8Array(await c.req.arrayBuffer())
+  const read = (schema: Schema): Events => {
+    const maxRows = Math.min(LIMITS.batchRows, Math.floor(LIMITS.batchCells / schema.columns.length))
+    return readEvents(body, schema, { ...options, maxRows })
+  }
+  return c.json(
+    await gatewayOf(c.env).streams.append(
+      channelOf(c),
+      c.req.param('name'),
+      read,
+      await idempotencyOf(c, body),
+    ),
+  )
+})
+
+function readOptionsOf(c: AppContext): ReadOptions {
+  const type = c.req.header('content-type') ?? ''
+  const format = formatOf(type)
+  if (!format && !VAGUE_TYPES.test(type)) {
+    const detail = `Events come as application/json, application/x-ndjson or text/csv, not as "${type}".`
+    throw new Problem('unsupported-media-type', detail)
+  }
+  if ((c.req.header('content-encoding') ?? 'identity') !== 'identity') {
+    throw new Problem('unsupported-media-type', 'Send events without a Content-Encoding.')
+  }
+  return { format, charset: /;\s*charset="?([^";\s]+)/i.exec(type)?.[1], ...queryString(c, readOptions) }
+}
+
+async function idempotencyOf(c: AppContext, body: Uint8Array): Promise<Idempotency | undefined> {
+  const key = c.req.header('idempotency-key')
+  if (key === undefined) return undefined
+  if (key === '' || key.length > 255)
+    throw new Problem('invalid-request', 'An Idempotency-Key has 1 to 255 characters.')
+  return { key, digest: (await sha256(body)) as string }
+}

@@ -9,7 +9,7 @@ export const clock: Clock = {
   within(ms, work) {
     let timer: ReturnType<typeof setTimeout>
     const elapsed = new Promise((resolve) => {
-      timer = setTimeout(resolve, ms)
+      timer = setTimeout(resolve, Math.max(0, ms))
     })
     return Promise.race([work, elapsed])
       .then(() => undefined)

@@ -69,6 +69,8 @@ export function read(graph: Graph, meters: Meters, now: Moment): Record<number, 
     const meter = meters[id]
     const ticks = now.tick - meter.tick
     const closed = closedAt(graph, id, now.progress)
+    // A stream's first watermark passes the ends of windows that never had events.
+    if (meter.closed === null && meter.rows === 0) meter.closed = closed ?? null
     if (ticks > 0 && now.step > meter.step && (closed === undefined || closed !== meter.closed)) {
       const bytes = meter.rows && (meter.rows * meter.sampledBytes) / meter.sampledRows
       const rate = {

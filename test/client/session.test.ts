@@ -1,0 +1,78 @@
+import { expect, it } from 'vitest'
+import { encodeKeyframe } from '../../src/broadcast/encode.ts'
+import { encodeBatch } from '../../src/broadcast/encode-batch.ts'
+import { Query } from '../../src/client/query.ts'
+import { Session } from '../../src/client/session.ts'
+import { Problem } from '../../src/problem.ts'
+
+const ROOT = 5
+const output = { kind: 'events', columns: [{ name: 'n', type: 'number' }], order: [] }
+const air = { query: 9, prefix: 1, incarnation: 'x', cycle: 3, listening: 'selected', leaseMs: 1_000_000 }
+
+const rows = (step, previous, n) => ({
+  kind: 'rows',
+  id: ROOT,
+  step,
+  previous,
+  payload: encodeBatch({ rows: [[n]] }),
+})
+
+/** A session whose one query has opened at step 10. */
+function running(freshMs = 0) {
+  const session = new Session(() => 1)
+  const query = Object.assign(new Query({ name: 'q' }), { freshMs })
+  session.add(query)
+  expect(session.next(0).type).toBe('subscribe')
+  session.subscribed(query, { plan: { format: 1, nodes: [], root: ROOT, output, operators: 0 }, air }, 0)
+  expect(session.next(0).type).toBe('keyframe')
+  session.keyframed(query, {
+    step: 10,
+    payload: encodeKeyframe({ time: 0, flows: new Map([[ROOT, { rows: [] }]]) }),
+  })
+  return { session, query }
+}
+
+it('it replays steps in order, and skips those that the keyframe or an earlier answer covered', () => {
+  const { session, query } = running()
+  expect(session.next(0)).toMatchObject({ type: 'listen', from: 3, ids: [ROOT, 9] })
+  session.heard(
+    session.next(0),
+    { segments: [rows(12, 11, 3), rows(10, 4, 1), rows(11, 10, 2)], next: 5, more: false },
+    1,
+  )
+  session.heard(session.next(1), { segments: [rows(12, 11, 3)], next: 6, more: false }, 2)
+  expect(query.current.rows).toEqual([{ n: 2 }, { n: 3 }])
+  expect(session.next(2).from).toBe(6)
+})
+
+it('it never skips a missed segment in silence', () => {
+  const { session, query } = running()
+  session.heard(session.next(0), { segments: [rows(13, 12, 1)], next: 4, more: false }, 1)
+  expect(query.current.rows).toEqual([])
+  expect(session.next(1).type).toBe('subscribe')
+})
+
+it('it backs off, up to a bound, while the edge cannot be reached', () => {
+  const { session, query } = running()
+  const pauses = []
+  for (let now = 0; pauses.length < 12; now += pauses.at(-1)) {
+    session.failed(session.next(now), new Problem('unavailable', 'Down.'), now)
+    pauses.push(session.next(now).until - now)
+  }
+  expect(pauses).toEqual([100, 200, 400, 800, 1600, 3200, 6400, 12_800, 25_600, 30_000, 30_000, 30_000])
+  expect(query.status).toBe('offline')
+})
+
+it('it does not spin on an edge that answers at once with nothing', () => {
+  const { session } = running()
+  session.heard(session.next(0), { segments: [], next: 3, more: false }, 1)
+  expect(session.next(1)).toEqual({ type: 'sleep', until: 1001 })
+})
+
+it('with freshMs it catches up without waiting, and then sleeps that long', () => {
+  const { session } = running(30_000)
+  expect(session.next(0).waitMs).toBe(0)
+  session.heard(session.next(0), { segments: [], next: 103, more: true }, 1)
+  session.heard(session.next(1), { segments: [], next: 110, more: false }, 2)
+  expect(session.next(2)).toEqual({ type: 'sleep', until: 30_002 })
+})

@@ -1,0 +1,74 @@
+import { expect, it } from 'vitest'
+import { Random } from '../property/random.ts'
+import { record } from '../support/api.ts'
+import { TRADES, trade } from '../support/market.ts'
+import { simulatedChannel } from '../support/simulated.ts'
+
+const random = new Random(3)
+const noise = (length) => Array.from({ length }, () => random.int(0, 35).toString(36)).join('')
+
+/** Each hit is joined with a long note, so the join's output is far larger than its input. */
+async function wideningJoin(notes, settings = {}, phoneOptions = {}) {
+  const channel = await simulatedChannel(settings, {
+    hits: { columns: { id: 'number' } },
+    notes: { columns: { id: 'number', note: 'text' }, key: ['id'] },
+  })
+  await channel.push(
+    'notes',
+    Array.from({ length: notes }, (_, id) => ({ id, note: noise(200) })),
+  )
+  const phone = channel.phone(phoneOptions)
+  await record(phone, 'SELECT note FROM hits JOIN notes USING (id)')
+  const busyMinute = async (hitsPerCycle, cycles = 3) => {
+    for (let cycle = 0; cycle < cycles; cycle++) {
+      await channel.push(
+        'hits',
+        Array.from({ length: hitsPerCycle }, (_, id) => ({ id })),
+      )
+      await channel.cycle(phone)
+    }
+    channel.world.skewMs += 60_000
+    return (await channel.ok('POST', '/replan')).queries[0]
+  }
+  return { channel, busyMinute }
+}
+
+it('a query stays on the edge until it has been measured', async () => {
+  const { channel } = await wideningJoin(10)
+  expect((await channel.ok('GET', '/plan')).queries[0]).toMatchObject({
+    phone: 0,
+    reason: 'It has not been measured yet.',
+  })
+})
+
+it('a cut moves only once its gain repays the keyframe', async () => {
+  const { busyMinute } = await wideningJoin(5000)
+  await busyMinute(0, 0)
+  expect(await busyMinute(2)).toMatchObject({ phone: 0, reason: expect.stringContaining('would not repay') })
+  expect((await busyMinute(1000)).phone).toBeGreaterThan(0)
+})
+
+it("the subscribers' profile decides: a slow processor keeps on the edge what the fewest bytes would move", async () => {
+  const feeble = { bandwidth: 1e6, tunePower: 1, powerUpEnergy: 0, speed: 1e5, processPower: 1 }
+  const { channel, busyMinute } = await wideningJoin(100, { profiles: { feeble } }, { profile: 'feeble' })
+  expect((await busyMinute(100)).phone).toBe(0)
+  await channel.ok('PATCH', '', { placement: 'data-min-cut' })
+  expect((await busyMinute(100)).phone).toBeGreaterThan(0)
+})
+
+it('a window that has not closed yet is not taken for free', async () => {
+  const channel = await simulatedChannel({}, { trades: TRADES })
+  const phone = channel.phone()
+  await record(phone, "SELECT symbol, count(*) FROM trades GROUP BY symbol, tumble('1 hour')")
+  const measuredAfter = async (seconds) => {
+    await channel.push('trades', trade(seconds, 'AAA', 1))
+    await channel.cycle(phone)
+    const { operators } = await channel.ok('POST', '/replan')
+    return operators.find(({ op }) => op === 'window-aggregate').measured
+  }
+  expect(await measuredAfter(0)).toBeUndefined()
+  expect(await measuredAfter(60)).toBeUndefined()
+  const closed = await measuredAfter(3600)
+  expect(closed.rows).toBeGreaterThan(0)
+  expect(await measuredAfter(3660)).toEqual(closed)
+})

@@ -1,0 +1,172 @@
+import { DatabaseSync } from 'node:sqlite'
+import { answer, clock } from '../../durable-objects/host.ts'
+import { Catalog } from '../../src/edge/catalog/catalog.ts'
+import { Directory } from '../../src/edge/directory.ts'
+import { Disseminator } from '../../src/edge/disseminator/disseminator.ts'
+import { Prefix } from '../../src/edge/prefix/prefix.ts'
+import { DEFAULT_SETTINGS } from '../../src/edge/settings.ts'
+import { Stream } from '../../src/edge/stream/stream.ts'
+import { Problem } from '../../src/problem.ts'
+
+class Settings {
+  chosen = {}
+  revision = 0
+  read = () => ({ ...DEFAULT_SETTINGS, ...this.chosen, revision: this.revision })
+  erase = () => true
+
+  write(changes, replace) {
+    this.chosen = replace ? changes : { ...this.chosen, ...changes }
+    this.revision++
+    return this.read()
+  }
+}
+
+const LOGIC = {
+  directory: Directory,
+  settings: Settings,
+  catalog: Catalog,
+  stream: Stream,
+  prefix: Prefix,
+  disseminator: Disseminator,
+}
+
+/** One Durable Object: storage and an alarm that last, and an instance that can be evicted at any await. */
+class Slot {
+  sqlite = new DatabaseSync(':memory:')
+  alarm: number | undefined
+  #instance
+
+  constructor(world, kind, name) {
+    Object.assign(this, { world, kind, name })
+  }
+
+  get instance() {
+    this.#instance ??= this.#start()
+    return this.#instance
+  }
+
+  evict() {
+    if (this.kind === 'settings' || !this.#instance) return
+    this.#instance.evicted = true
+    for (const hangUp of this.#instance.callers) hangUp(lost())
+    this.#instance = undefined
+  }
+
+  get tables() {
+    return this.sqlite.prepare("SELECT name FROM sqlite_master WHERE type = 'table'").all().length
+  }
+
+  #start() {
+    const instance = { evicted: false, callers: new Set(), logic: undefined }
+    const alive = () => {
+      if (instance.evicted) throw lost()
+      return this.sqlite
+    }
+    const db = {
+      exec: (sql, ...params) =>
+        alive()
+          .prepare(sql)
+          .all(...params)
+          .map((row) => ({ ...row })),
+      transaction(work) {
+        alive().exec('SAVEPOINT work')
+        try {
+          return work()
+        } catch (error) {
+          alive().exec('ROLLBACK TO work')
+          throw error
+        } finally {
+          alive().exec('RELEASE work')
+        }
+      },
+      erase: async () => {
+        alive().close()
+        this.sqlite = new DatabaseSync(':memory:')
+        this.alarm = undefined
+      },
+    }
+    const setAlarm = (at) => {
+      alive()
+      this.alarm = at
+    }
+    const report = (error) => error.code === 'unavailable' || this.world.reported.push(error)
+    const { now, within } = this.world.clock
+    instance.logic = new LOGIC[this.kind]({ db, setAlarm, report, now, within }, this.world.peersFor(alive))
+    return instance
+  }
+}
+
+const lost = () => new Problem('unavailable', 'The call was lost.')
+
+/** The objects' production logic in one process, over node:sqlite, with calls that a test can break. */
+export class World {
+  slots = new Map<string, Slot>()
+  /** Errors that objects reported, other than lost calls. */
+  reported = []
+  skewMs = 0
+  clock = { now: () => Date.now() + this.skewMs, within: clock.within }
+  /** Called before each call between objects, and after it. It may evict, wait, or return true to lose the call. */
+  interfere: (call: { slot: Slot; method: string; when: 'before' | 'after' }) => unknown = () => false
+  peers = this.peersFor(() => undefined)
+
+  slot(kind, ...name) {
+    const key = [kind, ...name].join('/')
+    if (!this.slots.has(key)) this.slots.set(key, new Slot(this, kind, name.join('/')))
+    return this.slots.get(key)
+  }
+
+  slotsOf(kind, channelKey) {
+    return [...this.slots.values()].filter((slot) => slot.kind === kind && slot.name.startsWith(channelKey))
+  }
+
+  peersFor(alive) {
+    const remote = (slot) =>
+      new Proxy(
+        {},
+        {
+          get:
+            (_, method) =>
+            (...args) =>
+              this.#call(alive, slot, method, args),
+        },
+      )
+    return Object.fromEntries(
+      Object.keys(LOGIC).map((kind) => [kind, (...name) => remote(this.slot(kind, ...name))]),
+    )
+  }
+
+  /** Runs the Disseminator's alarm for as long as it is set for within the next `horizonMs`, moving the clock on. */
+  async settle(channelKey, horizonMs = 61_000) {
+    const slot = this.slot('disseminator', channelKey)
+    for (let ticks = 0; slot.alarm <= this.clock.now() + horizonMs; ticks++) {
+      if (ticks > 1000) throw new Error('The Disseminator never stops ticking')
+      await this.tick(channelKey)
+    }
+  }
+
+  /** Like the platform, it runs an alarm again if that fails. */
+  async tick(channelKey) {
+    const slot = this.slot('disseminator', channelKey)
+    this.skewMs += Math.max(0, (slot.alarm ?? 0) - this.clock.now())
+    slot.alarm = undefined
+    const { instance } = slot
+    await instance.logic.tick().catch((error) => {
+      if (!instance.evicted) throw error
+    })
+    if (instance.evicted) slot.alarm = this.clock.now()
+  }
+
+  async #call(alive, slot, method, args) {
+    alive()
+    if (await this.interfere({ slot, method, when: 'before' })) throw lost()
+    const { instance } = slot
+    const { promise, resolve, reject } = Promise.withResolvers()
+    instance.callers.add(reject)
+    answer(instance.logic, method, structuredClone(args)).then(resolve, reject)
+    const result = structuredClone(await promise.finally(() => instance.callers.delete(reject)))
+    if (instance.evicted || (await this.interfere({ slot, method, when: 'after' }))) throw lost()
+    alive()
+    if ('problem' in result) throw Problem.from(result.problem)
+    return result.value
+  }
+}

@@ -11,14 +11,26 @@ export interface Grant {
   anonymous: boolean
 }
 
+/** In the year 5138, and so surely milliseconds given for seconds, which would make a token last for ever. */
+const LATEST_EXPIRY = 1e11
+
+/** Imported here, because Hono takes a secret with the word PRIVATE or PUBLIC in it for a PEM file. */
+function keyOf(secret: string): Promise<CryptoKey> {
+  const algorithm = { name: 'HMAC', hash: 'SHA-256' }
+  return crypto.subtle.importKey('raw', new TextEncoder().encode(secret), algorithm, false, [
+    'sign',
+    'verify',
+  ])
+}
+
 /** A JSON Web Token, HS256 under the admin secret, so that an app's backend can also make them itself. */
-export function issueToken(
+export async function issueToken(
   secret: string,
   channel: string,
   scopes: Scope[],
   expiresAt: number,
 ): Promise<string> {
-  return sign({ channel, scopes, exp: Math.floor(expiresAt / 1000) }, secret, 'HS256')
+  return sign({ channel, scopes, exp: Math.floor(expiresAt / 1000) }, await keyOf(secret), 'HS256')
 }
 
 export async function grantOf(
@@ -31,9 +43,15 @@ export async function grantOf(
   if (!token) throw new Problem('unauthorized', 'Send the token as "Authorization: Bearer <token>".')
   if (await timingSafeEqual(token, secret)) return { scopes: ['admin', ...SCOPES], anonymous: false }
 
-  const claims = await verify(token, secret, { alg: 'HS256', exp: false, iat: false }).catch(() => undefined)
-  if (!claims || typeof claims.exp !== 'number' || !Array.isArray(claims.scopes)) {
-    throw new Problem('unauthorized', 'The token is neither the admin secret nor signed with it.')
+  const claims = await verify(token, await keyOf(secret), { alg: 'HS256', exp: false, iat: false }).catch(
+    () => undefined,
+  )
+  if (!claims) throw new Problem('unauthorized', 'The token is neither the admin secret nor signed with it.')
+  if (typeof claims.exp !== 'number' || claims.exp > LATEST_EXPIRY || !Array.isArray(claims.scopes)) {
+    throw new Problem(
+      'unauthorized',
+      'A token needs the claims channel, scopes (an array) and exp (in seconds).',
+    )
   }
   if (claims.exp * 1000 <= Date.now()) throw new Problem('unauthorized', 'The token has expired.')
   if (channel !== undefined && claims.channel !== channel) {

@@ -122,7 +122,8 @@ export const streamBody = z.strictObject({
 export const schemaBody = z.custom<Schema>().transform(resolveNames)
 
 export const readOptions = z
-  .object({
+  .strictObject({
+    format: z.enum(['json', 'ndjson', 'csv']),
     delimiter: z.string(),
     decimal: z.enum(['.', ',']),
     dateOrder: z.enum(['dmy', 'mdy']),

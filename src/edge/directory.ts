@@ -10,6 +10,9 @@ const MIGRATIONS = [
   ],
 ]
 
+/** One run of the cron visits them all. */
+const MAX_CHANNELS = 1000
+
 export interface ChannelRef {
   name: string
   incarnation: string
@@ -41,8 +44,20 @@ export class Directory {
     )
   }
 
+  has({ name, incarnation }: ChannelRef): boolean {
+    const sql = 'SELECT 1 FROM channels WHERE name = ? AND incarnation = ?'
+    return this.#store.first(sql, name, incarnation) !== undefined
+  }
+
   /** `incarnation` is used only if the channel is new. */
   ensure(name: string, incarnation: string): ChannelRef {
+    const [{ others }] = this.#store.exec<{ others: number }>(
+      'SELECT count(*) AS others FROM channels WHERE name <> ?',
+      name,
+    )
+    if (others >= MAX_CHANNELS) {
+      throw new Problem('limit-exceeded', `A deployment may have at most ${MAX_CHANNELS} channels.`)
+    }
     this.#store.exec('INSERT OR IGNORE INTO channels VALUES (?, ?)', name, incarnation)
     return this.get(name)
   }

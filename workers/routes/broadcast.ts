@@ -43,6 +43,9 @@ broadcast.get('/cycles', needs('listen'), async (c) => {
 broadcast.get('/cycles/:incarnation/:number', needs('listen'), async (c) => {
   const { incarnation, number } = pathParts(c, cyclePath)
   const { wait, segments, through } = queryString(c, cycleQuery)
+  if (through !== undefined && (!segments || through < number)) {
+    throw new Problem('invalid-request', `"through" goes with "segments", and is a cycle from ${number} on.`)
+  }
   const key = keyOf({ name: channelOf(c), incarnation })
   const { cycles } = gatewayOf(c.env)
   const keepAlive: KeepAlive = (work) => c.executionCtx.waitUntil(work)
@@ -58,7 +61,7 @@ broadcast.get('/cycles/:incarnation/:number', needs('listen'), async (c) => {
   }
   const cycle = await cycles.get(key, number, wait, keepAlive)
   if (!cycle) throw notYet(number)
-  const range = rangeOf(c.req.header('range'), cycle.bytes.length)
+  const range = rangeOf(c, cycle.bytes.length)
   cacheForever(c)
   if (!range) return binary(c, cycle.bytes)
   c.header('content-range', `bytes ${range.first}-${range.last}/${cycle.bytes.length}`)
@@ -75,11 +78,12 @@ function binary(c: AppContext, bytes: Uint8Array, status: 200 | 206 = 200): Resp
 }
 
 /** One range. As HTTP allows, any other Range header is ignored and the whole cycle sent. */
-function rangeOf(header: string | undefined, length: number): { first: number; last: number } | undefined {
-  const [, from, to] = /^bytes=(\d*)-(\d*)$/.exec(header ?? '') ?? []
+function rangeOf(c: AppContext, length: number): { first: number; last: number } | undefined {
+  const [, from, to] = /^bytes=(\d*)-(\d*)$/.exec(c.req.header('range') ?? '') ?? []
   if (!from && !to) return undefined
   const first = from ? Number(from) : Math.max(0, length - Number(to))
   const last = from && to ? Math.min(Number(to), length - 1) : length - 1
-  if (first > last) throw new Problem('bad-range', `The range is not within the cycle's ${length} bytes.`)
-  return { first, last }
+  if (first <= last) return { first, last }
+  c.header('content-range', `bytes */${length}`)
+  throw new Problem('bad-range', `The range is not within the cycle's ${length} bytes.`)
 }

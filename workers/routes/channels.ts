@@ -39,7 +39,8 @@ channels.patch('/:channel', needs('admin'), async (c) =>
 )
 
 channels.delete('/:channel', needs('admin'), async (c) => {
-  await gatewayOf(c.env).channels.delete(channelOf(c))
+  const gateway = gatewayOf(c.env)
+  gateway.cycles.forget(await gateway.channels.delete(channelOf(c)))
   return c.body(null, 204)
 })
 

@@ -61,7 +61,8 @@ streams.post('/streams/:name/events', needs('publish'), async (c) => {
 
 function readOptionsOf(c: AppContext): ReadOptions {
   const type = c.req.header('content-type') ?? ''
-  const format = formatOf(type)
+  const options = queryString(c, readOptions)
+  const format = options.format ?? formatOf(type)
   if (!format && !VAGUE_TYPES.test(type)) {
     const detail = `Events come as application/json, application/x-ndjson or text/csv, not as "${type}".`
     throw new Problem('unsupported-media-type', detail)
@@ -69,7 +70,7 @@ function readOptionsOf(c: AppContext): ReadOptions {
   if ((c.req.header('content-encoding') ?? 'identity') !== 'identity') {
     throw new Problem('unsupported-media-type', 'Send events without a Content-Encoding.')
   }
-  return { format, charset: /;\s*charset="?([^";\s]+)/i.exec(type)?.[1], ...queryString(c, readOptions) }
+  return { format, charset: /;\s*charset="?([^";\s]+)/i.exec(type)?.[1], ...options }
 }
 
 async function idempotencyOf(c: AppContext, body: Uint8Array): Promise<Idempotency | undefined> {

@@ -45,6 +45,7 @@ export class Catalog {
   readonly #queries: Queries
   readonly #leases: Leases
   readonly #definitions: Definitions
+  #closed: boolean
 
   constructor(platform: Platform) {
     this.#platform = platform
@@ -54,14 +55,26 @@ export class Catalog {
     this.#queries = new Queries(this.#store, this.#graph)
     this.#leases = new Leases(this.#store, this.#queries)
     this.#definitions = new Definitions(this.#store, this.#names, this.#queries)
+    this.#closed = this.#store.record('closed') ?? false
   }
 
   open(): void {
     this.#store.create()
   }
 
+  /** Dooms every stream and refuses all further use, so that none is made again while the channel is erased. */
+  close(): void {
+    if (!this.#store.exists || this.#closed) return
+    this.#atomically(() => {
+      this.#names.doomStreams()
+      this.#store.putRecord('closed', true)
+    })
+    this.#closed = true
+  }
+
   async destroy(): Promise<void> {
     await this.#store.erase()
+    this.#closed = false
     this.#names.load()
   }
 
@@ -81,14 +94,13 @@ export class Catalog {
     this.#atomically(() => this.#definitions.deleteStream(name, force))
   }
 
-  /** Deleted streams whose objects may still hold storage, or with `all` every stream's id. */
-  doomedStreams(all = false): number[] {
-    if (!this.#store.exists) return []
-    return [...this.#names.doomedStreams(), ...(all ? this.#names.streams.map(({ id }) => id) : [])]
+  /** Deleted streams whose objects may still hold storage. */
+  doomedStreams(): number[] {
+    return this.#store.exists ? this.#names.doomedStreams() : []
   }
 
   forgetStream(id: number): void {
-    this.#atomically(() => this.#names.forgetStream(id))
+    if (this.#store.exists) this.#names.forgetStream(id)
   }
 
   namedQueries(): DescribedQuery[] {
@@ -236,7 +248,8 @@ export class Catalog {
   }
 
   #atomically<T>(work: () => T): T {
-    if (!this.#store.exists) throw new Problem('unknown-channel', 'The channel has been deleted.')
+    if (!this.#store.exists || this.#closed)
+      throw new Problem('unknown-channel', 'The channel has been deleted.')
     const { streams, queries } = this.#names
     try {
       return this.#store.transaction(work)

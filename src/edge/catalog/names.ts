@@ -80,6 +80,10 @@ export class Names implements Namespace {
     this.load()
   }
 
+  doomStreams(): void {
+    for (const { id } of this.streams) this.#store.exec('INSERT INTO doomed_streams VALUES (?)', id)
+  }
+
   doomedStreams(): number[] {
     return this.#store.exec<{ id: number }>('SELECT id FROM doomed_streams').map((row) => row.id)
   }

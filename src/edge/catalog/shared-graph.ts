@@ -3,6 +3,9 @@ import { type Graph, graphOf, type Kind, type PlanNode, spine } from '../../grap
 import type { Store } from '../store.ts'
 import { increment } from './tables.ts'
 
+/** The constants of a LIMIT and of a window, which are not expressions. */
+const CONSTANT_FIELDS = ['limit', 'offset', 'slideMs', 'sizeMs']
+
 /**
  * Which Prefix object a query belongs in: its driving source and first operator, without constants.
  * So queries that differ in constants share an object, and a new query never moves existing state.
@@ -12,7 +15,8 @@ export function prefixKey(nodes: PlanNode[], root: number): string | undefined {
   const driver =
     source.spec.op === 'local' ? nodes.find(({ spec }) => spec.op === 'scan' || spec.op === 'clock') : source
   if (!driver) return undefined
-  return JSON.stringify([driver.spec, driver === source ? first?.spec : null], (_, part: unknown) => {
+  return JSON.stringify([driver.spec, driver === source ? first?.spec : null], (field, part: unknown) => {
+    if (CONSTANT_FIELDS.includes(field)) return '?'
     if (typeof part !== 'object' || part === null) return part
     const { fn, args } = part as { fn?: string; args?: unknown[] }
     return 'lit' in part ? '?' : fn === 'in' ? { fn, args: args?.[0] } : part

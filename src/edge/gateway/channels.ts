@@ -4,7 +4,12 @@ import type { ChannelKey, Peers } from '../peers.ts'
 import { replan } from '../planner/replan.ts'
 import type { Clock } from '../platform.ts'
 import type { ChannelSettings, RevisedSettings } from '../settings.ts'
+import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
+
+const CRON_MS = 60_000
+/** The fractions of its multiples spread evenly from 0 to 1. */
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2
 
 export interface Channel extends ChannelRef {
   key: ChannelKey
@@ -42,7 +47,7 @@ export class Channels {
     try {
       return await work(await this.recent(name))
     } catch (error) {
-      if (!(error instanceof Problem) || error.code !== 'unknown-channel') throw error
+      if (!isProblem(error, 'unknown-channel')) throw error
       return work(await this.get(name))
     }
   }
@@ -56,16 +61,17 @@ export class Channels {
     return this.#configure(await this.#peers.directory().get(name), changes, false)
   }
 
-  async delete(name: string): Promise<void> {
+  async delete(name: string): Promise<ChannelKey> {
     const channel = await this.#peers.directory().get(name)
-    await this.#peers.directory().remove(channel)
-    this.#recent.delete(name)
-    await this.#erase(keyOf(channel))
+    await this.#remove(channel)
+    return keyOf(channel)
   }
 
-  async tend({ key, settings }: Channel): Promise<void> {
-    await replan(this.#peers, key, settings, this.#clock.now())
-    await this.eraseDoomedStreams(key)
+  tend(channel: Channel): Promise<void> {
+    return this.#creating(channel, async () => {
+      await replan(this.#peers, channel.key, channel.settings, this.#clock.now())
+      await this.eraseDoomedStreams(channel.key)
+    })
   }
 
   /** The cron. One channel's failure does not keep the others from their turn. */
@@ -73,18 +79,21 @@ export class Channels {
     const directory = this.#peers.directory()
     const errors: unknown[] = []
     for (const key of await directory.doomed()) await this.#erase(key).catch((error) => errors.push(error))
-    for (const { name } of await directory.list()) {
+    const channels = await directory.list()
+    // A run may be cut short by the platform's limits, so each starts at another place.
+    const first = Math.floor((((this.#clock.now() / CRON_MS) * GOLDEN_RATIO) % 1) * channels.length)
+    for (const { name } of [...channels.slice(first), ...channels.slice(0, first)]) {
       await this.get(name)
         .then((channel) => this.tend(channel))
-        .catch((error) => errors.push(error))
+        .catch((error) => isProblem(error, 'unknown-channel') || errors.push(error))
     }
     if (errors.length > 0)
       throw new AggregateError(errors, `The cron failed for some channels: ${errors.join('; ')}`)
   }
 
-  async eraseDoomedStreams(key: ChannelKey, all = false): Promise<void> {
+  async eraseDoomedStreams(key: ChannelKey): Promise<void> {
     const catalog = this.#peers.catalog(key)
-    for (const id of await catalog.doomedStreams(all)) {
+    for (const id of await catalog.doomedStreams()) {
       await this.#peers.stream(key, id).destroy()
       await catalog.forgetStream(id)
     }
@@ -97,10 +106,28 @@ export class Channels {
 
   async #configure(ref: ChannelRef, changes: Partial<ChannelSettings>, replace: boolean): Promise<Channel> {
     const key = keyOf(ref)
-    const settings = await this.#peers.settings(key).write(changes, replace)
-    await this.#peers.catalog(key).open()
-    await this.#peers.disseminator(key).configure(key, settings)
+    const settings = await this.#creating(ref, async () => {
+      const written = await this.#peers.settings(key).write(changes, replace)
+      await this.#peers.catalog(key).open()
+      await this.#peers.disseminator(key).configure(key, written)
+      return written
+    })
     return this.#recent.set(ref.name, { ...ref, key, settings })
+  }
+
+  /** For work that creates the channel's objects. If the channel was deleted meanwhile, they are erased again. */
+  #creating<T>(channel: ChannelRef, work: () => Promise<T>): Promise<T> {
+    return work().finally(async () => {
+      if (await this.#peers.directory().has(channel)) return
+      await this.#remove(channel)
+      throw new Problem('unknown-channel', 'The channel has been deleted.')
+    })
+  }
+
+  async #remove(channel: ChannelRef): Promise<void> {
+    await this.#peers.directory().remove({ name: channel.name, incarnation: channel.incarnation })
+    this.#recent.delete(channel.name)
+    await this.#erase(keyOf(channel))
   }
 
   async #withSettings(ref: ChannelRef): Promise<Channel> {
@@ -110,7 +137,8 @@ export class Channels {
 
   async #erase(key: ChannelKey): Promise<void> {
     await this.#peers.disseminator(key).destroy()
-    await this.eraseDoomedStreams(key, true)
+    await this.#peers.catalog(key).close()
+    await this.eraseDoomedStreams(key)
     await this.#peers.catalog(key).destroy()
     await this.#peers.settings(key).erase()
     await this.#peers.directory().forget(key)

@@ -17,6 +17,8 @@ const SELECTION_BYTES = 4_000_000
 const NEWS_MS = 250
 /** A shared read that has not answered this long after its wait is taken for lost. */
 const GRACE_MS = 5000
+/** A wait shorter than this may end before the Disseminator has answered at all, so it proves nothing. */
+const SHORT_WAIT_MS = 1000
 const NEWS_CHANNELS = 1000
 
 export interface Cycle {
@@ -71,6 +73,7 @@ export class Cycles {
       await this.#clock.within(waitMs > 0 ? left : GRACE_MS, answer)
       if (read?.bytes) return this.#cached(`${channel}/${number}`) ?? cycleOf(read.bytes)
       if (!read && waitMs === 0) throw new Problem('unavailable', 'The broadcast did not answer in time.')
+      if (!read && waitMs < SHORT_WAIT_MS) return this.get(channel, number, 0, keepAlive)
       if (!read || waitMs === 0 || number > read.next || this.#clock.now() >= deadline) return undefined
     }
   }
@@ -108,6 +111,11 @@ export class Cycles {
     const more = through === undefined ? !atEnd : next <= through
     const header = { first: from, next, time: atEnd ? this.#clock.now() : time, more }
     return { bytes: encodeSelection(header, segments), immutable: through !== undefined }
+  }
+
+  /** Drops a deleted channel's cycles. */
+  forget(channel: ChannelKey): void {
+    for (const [key, cycle] of this.#cache) if (key.startsWith(`${channel}/`)) this.#drop(key, cycle)
   }
 
   #isNotOut(channel: ChannelKey, number: number): boolean {
@@ -151,10 +159,14 @@ export class Cycles {
     this.#cachedBytes += bytes.length + ENTRY_BYTES
     for (const [oldest, cycle] of this.#cache) {
       if (this.#cachedBytes <= CACHE_BYTES) break
-      this.#cache.delete(oldest)
-      this.#cachedBytes -= cycle.bytes.length + ENTRY_BYTES
+      this.#drop(oldest, cycle)
     }
     this.#cache.set(key, cycleOf(bytes))
+  }
+
+  #drop(key: string, cycle: Cycle): void {
+    this.#cache.delete(key)
+    this.#cachedBytes -= cycle.bytes.length + ENTRY_BYTES
   }
 }
 

@@ -1,11 +1,12 @@
 import { Problem } from '../../problem.ts'
 import type { Events, Schema } from '../../schema.ts'
-import type { Peers } from '../peers.ts'
+import type { ChannelKey, Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
 import type { StreamDefinition } from '../stream/definition.ts'
 import type { Idempotency, Receipt } from '../stream/receipts.ts'
 import type { StreamStatus } from '../stream/stream.ts'
 import type { Channels } from './channels.ts'
+import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
 
 /** Defining streams and appending to them. The Catalog has the last word on a stream's definition. */
@@ -33,7 +34,7 @@ export class Streams {
   async put(channel: string, wanted: Omit<StreamDefinition, 'id'>): Promise<StreamDefinition> {
     const { key } = await this.#channels.get(channel)
     const stream = await this.#peers.catalog(key).putStream(wanted)
-    await this.#peers.stream(key, stream.id).define(stream)
+    await this.#define(key, stream)
     await this.#channels.propagate(key)
     return this.#recent.set(`${key}/${wanted.name.toLowerCase()}`, stream)
   }
@@ -68,15 +69,27 @@ export class Streams {
       try {
         return await append(known)
       } catch (error) {
-        if (!(error instanceof Problem) || !['unknown-stream', 'invalid-batch'].includes(error.code))
-          throw error
+        if (!isProblem(error, 'unknown-stream', 'invalid-batch')) throw error
         // The stream may have been made anew through another isolate, or its creation cut short.
         this.#recent.delete(cacheKey)
         const stream = await lookUp()
-        if (error.code === 'unknown-stream') await this.#peers.stream(key, stream.id).define(stream)
+        if (error.code === 'unknown-stream') await this.#define(key, stream)
         else if (stream.id === known.id) throw error
         return append(stream)
       }
     })
+  }
+
+  /** Creates the stream's object, and erases it again if a deletion got in between, since nothing else would. */
+  async #define(key: ChannelKey, stream: StreamDefinition): Promise<void> {
+    const object = this.#peers.stream(key, stream.id)
+    await object.define(stream)
+    try {
+      if ((await this.#peers.catalog(key).stream(stream.name)).id === stream.id) return
+      throw new Problem('unknown-stream', 'The stream has been deleted.')
+    } catch (error) {
+      if (isProblem(error, 'unknown-stream', 'unknown-channel')) await object.destroy()
+      throw error
+    }
   }
 }

@@ -33,13 +33,16 @@ export class Holds {
     if (this.#holds.delete(reader)) this.#save()
   }
 
-  advance(reader: number, position: Position): void {
+  /** Says whether the reader has moved. */
+  advance(reader: number, position: Position): boolean {
     const hold = this.#holds.get(reader)
-    if (!hold || position.cursor <= hold.cursor) return
+    if (!hold || position.cursor <= hold.cursor) return false
     this.#holds.set(reader, { ...hold, ...position })
-    if (position.cursor - this.#savedAt < SAVE_EVERY_ENTRIES) return
-    this.#savedAt = position.cursor
-    this.#save()
+    if (position.cursor - this.#savedAt >= SAVE_EVERY_ENTRIES) {
+      this.#savedAt = position.cursor
+      this.#save()
+    }
+    return true
   }
 
   /** Every reader has read through here. */

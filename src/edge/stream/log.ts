@@ -142,11 +142,17 @@ export class Log {
     }
   }
 
-  /** The first entry with rows after a cursor: when it came, and its oldest event's time. */
-  firstAfter(cursor: number): { seq: number; at: number; time: number } | undefined {
+  /** The oldest event's time in the first entry with rows after a cursor. Events with no time go by their arrival. */
+  timeAfter(cursor: number): number | undefined {
     const sql =
-      'SELECT seq, at, coalesce(min_time, at) AS time FROM log WHERE seq > ? AND rows > 0 ORDER BY seq LIMIT 1'
-    return this.#store.first(sql, cursor)
+      'SELECT coalesce(min_time, at) AS time FROM log WHERE seq > ? AND rows > 0 ORDER BY seq LIMIT 1'
+    return this.#store.first<{ time: number }>(sql, cursor)?.time
+  }
+
+  /** When the first entry after a cursor came. */
+  arrivalAfter(cursor: number): number | undefined {
+    return this.#store.first<{ at: number }>('SELECT at FROM log WHERE seq > ? ORDER BY seq LIMIT 1', cursor)
+      ?.at
   }
 
   /** The seq before the first entry, after `cursor`, that came later than `time`. */

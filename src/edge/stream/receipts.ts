@@ -7,6 +7,9 @@ export const RECEIPT_TABLES = [
      accepted INTEGER NOT NULL, late INTEGER NOT NULL) WITHOUT ROWID`,
 ]
 
+/** Expiring reads every receipt, since an index on their age would cost one more written row for each batch. */
+const EXPIRE_EVERY_MS = 3_600_000
+
 export interface Receipt {
   accepted: number
   late: number
@@ -21,6 +24,7 @@ export interface Idempotency {
 /** The answers already given, so that a retry gets the same one and adds nothing. */
 export class Receipts {
   readonly #store: Store
+  #expireAt = -Infinity
 
   constructor(store: Store) {
     this.#store = store
@@ -40,10 +44,13 @@ export class Receipts {
     this.#store.exec('INSERT INTO receipts VALUES (?, ?, ?, ?, ?)', key, digest, now, accepted, late)
   }
 
-  /** Drops the expired ones, and says when the next one expires. */
+  /** Drops the expired ones, and says when to call again. */
   expire(now: number): number {
+    if (now < this.#expireAt) return this.#expireAt
     this.#store.exec('DELETE FROM receipts WHERE at <= ?', now - LIMITS.idempotencyMs)
     const oldest = this.#store.first<{ at: number | null }>('SELECT min(at) AS at FROM receipts')?.at
-    return (oldest ?? Infinity) + LIMITS.idempotencyMs
+    if (typeof oldest !== 'number') return Infinity
+    this.#expireAt = Math.max(oldest + LIMITS.idempotencyMs, now + EXPIRE_EVERY_MS)
+    return this.#expireAt
   }
 }

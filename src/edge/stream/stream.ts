@@ -16,6 +16,8 @@ const MIGRATIONS = [[LOG_TABLE, ...RECEIPT_TABLES]]
 /** A wake may have been lost, so an unanswered one is asked for again after this long. */
 const WAKE_AGAIN_MS = 2000
 const TRIM_EVERY_MS = 60_000
+/** An alarm this overdue is taken to have been given up by the platform. */
+const ALARM_LOST_MS = 600_000
 /** A table's log is folded into its snapshot from this size on, so that loading it stays quick. */
 const TABLE_LOG_BYTES = LIMITS.tableBytes
 
@@ -56,6 +58,8 @@ export class Stream {
   }
 
   define(definition: StreamDefinition): void {
+    const before = this.#definition
+    if (before && before.idleMs !== definition.idleMs) this.#settle(before.idleMs)
     this.#store.create(() => this.#store.putRecord('definition', definition))
     this.#definition = definition
     if (this.#head.cursor > 0) this.trim()
@@ -63,7 +67,7 @@ export class Stream {
 
   /** All or nothing. `wake` asks the caller to wake the Disseminator. */
   append(events: Events, idempotency?: Idempotency): Receipt & { wake: boolean } {
-    const { schema, retentionMs } = this.#defined()
+    const { schema } = this.#defined()
     const repeated = idempotency && this.#receipts.find(idempotency)
     if (repeated) return { ...repeated, wake: this.#holds.size > 0 }
     if (events.rows.length === 0) return { accepted: 0, late: 0, wake: false }
@@ -72,16 +76,14 @@ export class Stream {
     const now = this.#platform.now()
     const change = schema.key && this.#loadedTable().changeFor(events)
     const { entries, late, time } = change
-      ? { entries: entriesOf(change, true), late: 0 }
+      ? { entries: change.rows.length > 0 ? entriesOf(change, true) : [], late: 0 }
       : this.#date(events, now)
     const receipt = { accepted: events.rows.length, late }
-    const trimAt = this.#head.trimAt ?? now + Math.min(retentionMs, LIMITS.idempotencyMs)
-    if (this.#head.trimAt === null) this.#platform.setAlarm(trimAt)
     this.#commit(() => {
       const { accepted, late: lateBefore } = this.#head
       this.#write(entries, {
         ...time,
-        trimAt,
+        trimAt: this.#armed(),
         accepted: accepted + receipt.accepted,
         late: lateBefore + late,
       })
@@ -89,7 +91,7 @@ export class Stream {
       if (change) this.#table?.apply(change)
     })
 
-    const wake = this.#holds.size > 0 && now - this.#wokeAt >= WAKE_AGAIN_MS
+    const wake = entries.length > 0 && this.#holds.size > 0 && now - this.#wokeAt >= WAKE_AGAIN_MS
     if (wake) this.#wokeAt = now
     return { ...receipt, wake }
   }
@@ -107,7 +109,7 @@ export class Stream {
     const watermark = idleWatermark(this.#head, idleMs, this.#platform.now())
     if (watermark < awaited)
       return { cursor: this.#head.cursor, dueAt: idleReaches(this.#head, idleMs, awaited) }
-    this.#commit(() => this.#write(entriesOf({ rows: [], watermark }, false), { watermark }))
+    this.#logWatermark(watermark)
     return { cursor: this.#head.cursor, dueAt: null }
   }
 
@@ -129,15 +131,19 @@ export class Stream {
   read(reader: number, position: Position, maxRows: number): Page {
     this.#defined()
     this.#wokeAt = -Infinity
-    this.#holds.advance(reader, position)
+    const advanced = this.#holds.advance(reader, position)
+    // What the last trim had to keep for this reader may be free now.
+    if (advanced && this.#head.trimAt === null) this.#commit(() => this.#write([], { trimAt: this.#armed() }))
     return this.#log.page({ after: position.cursor, through: this.#head.cursor, maxRows })
   }
 
   /** Events from the past: those from `fromTime` on, or else all within retention, and then since when that is. */
   history(range: Range): Page & { since: number | null } {
     this.#defined()
-    const after = range.fromTime === undefined ? Math.max(range.after, this.#head.floor) : range.after
-    return { ...this.#log.page({ ...range, after }), since: this.#log.firstAfter(after)?.time ?? null }
+    // What the reader has yet to read will reach it however old it is, so that counts as retained.
+    const floor = Math.min(this.#head.floor, range.through)
+    const after = range.fromTime === undefined ? Math.max(range.after, floor) : range.after
+    return { ...this.#log.page({ ...range, after }), since: this.#log.timeAfter(after) ?? null }
   }
 
   /** A table's rows at a reader's cursor, encoded. */
@@ -160,7 +166,7 @@ export class Stream {
     this.#commit(() => {
       const expired = this.#log.lastBy(now - retentionMs, this.#head.floor, this.#head.cursor)
       this.#drop(expired)
-      const oldest = this.#log.firstAfter(expired)?.at ?? Infinity
+      const oldest = this.#log.arrivalAfter(expired) ?? Infinity
       const next = Math.min(oldest + retentionMs, this.#receipts.expire(now))
       const trimAt = orNull(Math.max(next, now + Math.min(retentionMs, TRIM_EVERY_MS)))
       this.#write([], { trimAt })
@@ -174,6 +180,28 @@ export class Stream {
     await this.#store.erase()
     this.#head = this.#storedHead()
     this.#holds = new Holds(this.#store)
+  }
+
+  /** Makes sure that the alarm comes by the time that something stored now expires, and says when it does. */
+  #armed(): number {
+    const now = this.#platform.now()
+    const { trimAt } = this.#head
+    const due = now + Math.min(this.#defined().retentionMs, LIMITS.idempotencyMs)
+    if (trimAt !== null && trimAt <= due && trimAt > now - ALARM_LOST_MS) return trimAt
+    this.#platform.setAlarm(due)
+    return due
+  }
+
+  #logWatermark(watermark: number, changes?: Partial<Head>): void {
+    const entries = entriesOf({ rows: [], watermark }, false)
+    this.#commit(() => this.#write(entries, { ...changes, watermark, trimAt: this.#armed() }))
+  }
+
+  /** Keeps what silence has done under the old `idleMs`, so that a new one moves the watermark neither way. */
+  #settle(idleMs: number): void {
+    const now = this.#platform.now()
+    const watermark = idleWatermark(this.#head, idleMs, now)
+    if (watermark > -Infinity) this.#logWatermark(watermark, { settled: watermark, settledAt: now })
   }
 
   /** Decides which events are late and where the watermark goes. */
@@ -195,9 +223,14 @@ export class Stream {
   /** At its size limit the log gives up its oldest entries early, but never one that a reader needs. */
   #makeRoom(): void {
     const { name, schema } = this.#defined()
-    const { floor, cursor, bytes } = this.#head
-    if (bytes < (schema.key ? TABLE_LOG_BYTES : LIMITS.streamBytes)) return
-    this.#commit(() => this.#drop(schema.key ? cursor : floor + Math.ceil((cursor - floor) / 8)))
+    const limit = schema.key ? TABLE_LOG_BYTES : LIMITS.streamBytes
+    if (this.#head.bytes < limit) return
+    const read = Math.min(this.#head.cursor, this.#holds.readThrough())
+    const stride = schema.key ? read : Math.ceil((this.#head.cursor - this.#head.floor) / 8)
+    this.#commit(() => {
+      do this.#drop(Math.min(read, this.#head.floor + stride))
+      while (this.#head.bytes >= limit && this.#head.floor < read)
+    })
     if (this.#head.bytes < LIMITS.streamBytes) return
     throw new Problem(
       'overloaded',

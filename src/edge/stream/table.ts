@@ -12,8 +12,15 @@ import type { Log } from './log.ts'
 
 const SNAPSHOT = 'table'
 
+const NOT_ASCII = /[\u0080-\uffff]/
+
+/** In UTF-8, as a snapshot has it, since that has to fit in one call. */
+function textBytes(text: string): number {
+  return 2 + (NOT_ASCII.test(text) ? new TextEncoder().encode(text).length : text.length)
+}
+
 function bytesOf(row: Row): number {
-  return row.reduce((sum: number, value) => sum + (typeof value === 'string' ? value.length + 1 : 8), 0)
+  return row.reduce((sum: number, value) => sum + (typeof value === 'string' ? textBytes(value) : 8), 0)
 }
 
 /** A keyed stream's rows, kept in memory and stored as a snapshot and the log after it: no stored row per row. */

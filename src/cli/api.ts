@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Problem, type ProblemBody } from '../problem.ts'
+import { UsageError } from './command.ts'
+import { required } from './flags.ts'
+
+export const DEFAULT_PORT = 8787
+const DEFAULT_URL = `http://127.0.0.1:${DEFAULT_PORT}`
+const TIMEOUT_MS = 60_000
+const ATTEMPTS = 8
+const FIRST_BACKOFF_MS = 200
+const MAX_BACKOFF_MS = 30_000
+
+export const SERVER_FLAGS = {
+  channel: { type: 'string' },
+  url: { type: 'string' },
+  token: { type: 'string' },
+} as const
+
+export const SERVER_HELP = `  --url URL            Overrides EBBCAST_URL (default ${DEFAULT_URL})
+  --token TOKEN        Overrides EBBCAST_TOKEN`
+
+export interface Target {
+  url: string
+  channel: string
+  token?: string
+}
+
+export function targetOf(flags: Partial<Target>): Target {
+  const url = flags.url ?? (process.env.EBBCAST_URL || DEFAULT_URL)
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url))
+    throw new UsageError(`--url or EBBCAST_URL must be a URL such as ${DEFAULT_URL}, not "${url}".`)
+  const token = checkedToken(flags.token ?? process.env.EBBCAST_TOKEN)
+  return { url: url.replace(/\/+$/, ''), channel: required('--channel', flags.channel), token }
+}
+
+export function checkedToken(text: string | undefined): string | undefined {
+  const token = text?.trim()
+  if (token && /[^ -~]/.test(token)) throw new UsageError('A token is one line of ASCII, to fit in a header.')
+  return token || undefined
+}
+
+export function unreachable(url: string, error: unknown): Problem {
+  const { message, cause } = error as Error & { cause?: NodeJS.ErrnoException }
+  return new Problem(
+    'unavailable',
+    `${new URL(url).origin} cannot be reached (${cause?.code ?? cause?.message ?? message}). ` +
+      'Start a server with "ebbcast dev", or set --url or EBBCAST_URL.',
+  )
+}
+
+/** Adds to a refused token how the command line takes one. */
+export function withTokenAdvice(problem: Problem): Problem {
+  if (problem.code !== 'unauthorized') return problem
+  return new Problem(problem.code, `${problem.message} Set --token or EBBCAST_TOKEN.`)
+}
+
+/** One channel's HTTP routes. An answer that is not a success comes out as a Problem. */
+export class ChannelApi {
+  readonly target: Target
+
+  constructor(target: Target) {
+    this.target = target
+  }
+
+  call<T>(method: string, path: string, body?: object): Promise<T> {
+    return this.#send(method, path, body && JSON.stringify(body))
+  }
+
+  /** Posts JSON until it is answered. All attempts carry one Idempotency-Key, so it counts once. */
+  async postOnce<T>(path: string, json: string, onRetry?: (problem: Problem) => void): Promise<T> {
+    const headers = { 'idempotency-key': crypto.randomUUID() }
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#send<T>('POST', path, json, headers)
+      } catch (error) {
+        const passing = error instanceof Problem && ['overloaded', 'unavailable'].includes(error.code)
+        if (!passing || attempt === ATTEMPTS) throw error
+        onRetry?.(error)
+        const askedMs = Number(error.members.retryAfterMs) || 0
+        await sleep(Math.min(MAX_BACKOFF_MS, Math.max(askedMs, FIRST_BACKOFF_MS * 2 ** (attempt - 1))))
+      }
+    }
+  }
+
+  async #send<T>(method: string, path: string, body?: string, headers?: object): Promise<T> {
+    const { url, channel, token } = this.target
+    let response: Response
+    let text: string
+    try {
+      response = await fetch(`${url}/v1/channels/${encodeURIComponent(channel)}${path}`, {
+        method,
+        body,
+        headers: {
+          'content-type': 'application/json',
+          ...(token && { authorization: `Bearer ${token}` }),
+          ...headers,
+        },
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      })
+      text = await response.text()
+    } catch (error) {
+      throw unreachable(url, error)
+    }
+    if (response.status === 204) return undefined as T
+    const type = response.headers.get('content-type') ?? ''
+    if (response.ok && type.includes('application/json')) return JSON.parse(text) as T
+
+    const retryAfterMs = Number(response.headers.get('retry-after')) * 1000
+    if (type.includes('problem+json'))
+      throw withTokenAdvice(Problem.from({ ...(JSON.parse(text) as ProblemBody), retryAfterMs }))
+    // A proxy in front of the Worker has no problem details to give.
+    const code = [429, 502, 503, 504].includes(response.status) ? 'unavailable' : 'corrupt-data'
+    throw new Problem(code, `${url} answered ${response.status}, and not as Ebbcast does.`, { retryAfterMs })
+  }
+}

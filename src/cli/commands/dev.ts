@@ -1,0 +1,66 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { Problem } from '../../problem.ts'
+import { checkedToken, DEFAULT_PORT } from '../api.ts'
+import { type Command, parse, refuseExtra } from '../command.ts'
+import { newToken, startDevServer } from '../dev-server.ts'
+import { durationMs, required, wholeNumber } from '../flags.ts'
+import { print, printJson, systemReason } from '../output.ts'
+import { exitWhenStopped } from '../stop.ts'
+
+export const dev: Command = {
+  summary: 'Run an empty deployment on this machine',
+  help: `Usage: ebbcast dev [--port N] [--data DIR]
+
+Runs the Worker, its objects and its cron in Miniflare on 127.0.0.1, until Ctrl-C.
+
+  --port N             Default ${DEFAULT_PORT}; 0 takes a free one
+  --data DIR           Where state is kept between runs (default .ebbcast)
+  --cron-every TIME    How often the cron fires (default 1m)
+  --token TOKEN        The admin token. Overrides EBBCAST_TOKEN; with neither, one is made and kept in DIR
+  --json               Print one line, {"url", "token"}, when ready
+
+Example:
+  ebbcast dev --port 8787 --data .ebbcast --cron-every 10s`,
+
+  async run(args) {
+    const { values, positionals } = parse(args, {
+      port: { type: 'string', default: String(DEFAULT_PORT) },
+      data: { type: 'string', default: '.ebbcast' },
+      'cron-every': { type: 'string', default: '1m' },
+      token: { type: 'string' },
+      json: { type: 'boolean' },
+    })
+    refuseExtra(positionals)
+    const port = wholeNumber('--port', values.port, 65_535)
+    const cronMs = durationMs('--cron-every', values['cron-every'], '100ms', '1d')
+    const dataDir = resolve(required('--data', values.data))
+    const given = checkedToken(values.token ?? process.env.EBBCAST_TOKEN)
+    const token = prepare(dataDir, given)
+
+    exitWhenStopped()
+    const { url } = await startDevServer({ port, dataDir, token, cronMs })
+    if (values.json) return printJson({ url, token })
+    print(`Ebbcast is running at ${url}, with its state in ${dataDir}. Ctrl-C stops it.`)
+    print(`For the other commands${given ? ', with the admin token that you gave' : ''}:\n`)
+    print(`  export EBBCAST_URL=${url}${given ? '' : ` EBBCAST_TOKEN=${token}`}`)
+  },
+}
+
+/** Makes the folder and gives the admin token. One made here is kept, so that tokens signed with it stay valid. */
+function prepare(dataDir: string, given: string | undefined): string {
+  const file = join(dataDir, 'admin-token')
+  try {
+    mkdirSync(dataDir, { recursive: true })
+    const known = given ?? (existsSync(file) && readFileSync(file, 'utf8').trim())
+    if (known) return known
+    const token = newToken()
+    writeFileSync(file, `${token}\n`, { mode: 0o600 })
+    return token
+  } catch (error) {
+    throw new Problem(
+      'invalid-request',
+      `State cannot be kept in ${dataDir}: ${systemReason(error as Error)}.`,
+    )
+  }
+}

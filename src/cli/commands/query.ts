@@ -1,0 +1,54 @@
+import { type OfflineStream, runOffline } from '../../offline.ts'
+import { type Command, parse, refuseExtra } from '../command.ts'
+import { namedFiles, paramsOf, required } from '../flags.ts'
+import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf } from '../input.ts'
+import { count, print, printJson } from '../output.ts'
+import { TextTable } from '../table.ts'
+
+export const query: Command = {
+  summary: 'Run SQL over files, with no server',
+  help: `Usage: ebbcast query SQL --stream NAME=FILE… [--time NAME.COL] [--key NAME.COL]
+
+Prints the final result, with every window closed. Column types are inferred.
+
+  --stream NAME=FILE   JSON, NDJSON or CSV; - is standard input. Repeat it for more streams or files
+  --time NAME.COL      The event time, which windows need
+  --key NAME.COL       Makes NAME a table, which joins need. Repeat it for a key of several columns
+  --param NAME=VALUE   The value of $NAME: JSON if it parses, else text
+  --json               Print the rows as one array
+
+${READER_HELP}
+
+Example:
+  ebbcast query "SELECT window_end, avg(delay) AS delay FROM flights GROUP BY tumble(interval '7 days')" \\
+    --stream flights=node_modules/vega-datasets/data/flights-20k.json --time flights.date`,
+
+  async run(args) {
+    const { values, positionals } = parse(args, {
+      ...READER_FLAGS,
+      stream: { type: 'string', multiple: true },
+      time: { type: 'string', multiple: true },
+      key: { type: 'string', multiple: true },
+      param: { type: 'string', multiple: true },
+      json: { type: 'boolean' },
+    })
+    const [sql, ...more] = positionals
+    required('The SQL', sql)
+    refuseExtra(
+      more.filter((arg) => !/^[\w-]+=/.test(arg)),
+      'Put the SQL in quotes, and give each file as --stream NAME=FILE.',
+    )
+    const inputs = namedFiles('--stream', [...(values.stream ?? []), ...more], values)
+    const params = paramsOf(values.param)
+    const options = readOptionsOf(values)
+
+    const streams: OfflineStream[] = []
+    for (const { name, files, ...hints } of inputs)
+      streams.push({ name, ...(await readFiles(files, hints, options)) })
+    const { columns, rows } = runOffline(sql, streams, params, Date.now())
+    if (values.json) return printJson(rows)
+    const table = new TextTable(columns.map(({ name }) => name))
+    const lines = table.lines(rows)
+    print([...table.header(), ...lines, `(${count(rows.length, 'row')})`].join('\n'))
+  },
+}

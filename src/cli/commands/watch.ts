@@ -1,0 +1,130 @@
+import { type Change, connect, type LiveQuery, type Update } from '../../client/index.ts'
+import { toRecords } from '../../formats/events.ts'
+import { DELETED } from '../../formats/names.ts'
+import { declarationOf } from '../../schema.ts'
+import { SERVER_FLAGS, SERVER_HELP, targetOf, unreachable, withTokenAdvice } from '../api.ts'
+import { type Command, parse, refuseExtra } from '../command.ts'
+import { namedFiles, paramsOf, required, wholeNumber } from '../flags.ts'
+import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf } from '../input.ts'
+import { count, print, printJson, warn } from '../output.ts'
+import { exitWhenStopped } from '../stop.ts'
+import { TextTable } from '../table.ts'
+
+const MAX_FRESH_MS = 86_400_000
+
+interface View {
+  plan(plan: NonNullable<Update['plan']>): void
+  gap(reason: string): void
+  changes(changes: Change[]): void
+  ready(): void
+}
+
+export const watch: Command = {
+  summary: 'Follow a live query, as a phone does',
+  help: `Usage: ebbcast watch SQL-or-NAME --channel C
+
+Prints the query's opening rows, then each change, until Ctrl-C.
+
+  --param NAME=VALUE   The value of $NAME: JSON if it parses, else text
+  --table NAME=FILE    A local table, whose rows stay on this machine. Types are inferred
+  --key NAME.COL       A local table's key. Repeat it for a key of several columns
+  --fresh-ms N         How stale the result may be (default 0)
+  --profile NAME       The device that the planner assumes: lte (default), wifi, or the channel's own
+  --json               A line each: {"op":"plan"}, {"op":"insert"}, {"op":"delete"}, {"op":"ready"}, {"op":"gap"}
+${SERVER_HELP}
+
+${READER_HELP}
+
+Example:
+  ebbcast watch 'SELECT origin, count(*) AS late FROM flights WHERE delay > $minutes
+    GROUP BY origin ORDER BY late DESC LIMIT 5' --channel travel --param minutes=30`,
+
+  async run(args) {
+    const { values, positionals } = parse(args, {
+      ...SERVER_FLAGS,
+      ...READER_FLAGS,
+      param: { type: 'string', multiple: true },
+      table: { type: 'string', multiple: true },
+      key: { type: 'string', multiple: true },
+      'fresh-ms': { type: 'string', default: '0' },
+      profile: { type: 'string' },
+      json: { type: 'boolean' },
+    })
+    const sql = required("The SQL, or a query's name,", positionals[0])
+    refuseExtra(positionals.slice(1), 'Put the SQL in quotes.')
+    const { url, channel, token } = targetOf(values)
+    const params = values.param && paramsOf(values.param)
+    const freshMs = wholeNumber('--fresh-ms', values['fresh-ms'], MAX_FRESH_MS)
+    const options = readOptionsOf(values)
+
+    const client = connect(url, { channel, token, profile: values.profile, fetch: fetchOrExplain })
+    for (const { name, files, key } of namedFiles('--table', values.table ?? [], values)) {
+      const { schema, events } = await readFiles(files, { key }, options)
+      const table = client.table(name, declarationOf(schema))
+      for (const record of toRecords(schema, events)) table[record[DELETED] ? 'delete' : 'upsert'](record)
+    }
+    exitWhenStopped(() => client.close())
+    try {
+      await follow(client.watch(sql, { params, freshMs }), values.json ? JSON_VIEW : textView())
+    } finally {
+      await client.close()
+    }
+  },
+}
+
+function fetchOrExplain(url: string, init: RequestInit): Promise<Response> {
+  return fetch(url, init).catch((error) => {
+    throw unreachable(url, error)
+  })
+}
+
+/** Once the query has been live, the SDK is left to ride out a lost connection. Before that it is a failure. */
+function follow(query: LiveQuery, view: View): Promise<void> {
+  let last: Update | undefined
+  let isReady = false
+  return new Promise((done, fail) => {
+    query.subscribe((update) => {
+      const { status, plan, gap, changes, error } = update
+      if (plan && (plan.edge !== last?.plan?.edge || plan.phone !== last.plan.phone)) view.plan(plan)
+      if (gap) view.gap(gap)
+      if (changes.length > 0) view.changes(changes)
+      if (status === 'live' && !isReady) view.ready()
+      isReady ||= status === 'live'
+
+      if (status === 'closed') done()
+      else if (error && (status === 'error' || !isReady)) fail(withTokenAdvice(error))
+      else if (status === 'offline' && last?.status !== 'offline') warn('Offline. Trying again…')
+      else if (status === 'live' && last?.status === 'offline') warn('Live again.')
+      last = update
+    })
+  })
+}
+
+const JSON_VIEW: View = {
+  plan: ({ edge, phone }) => printJson({ op: 'plan', edge, phone }),
+  gap: (reason) => printJson({ op: 'gap', reason }),
+  changes: (changes) => print(changes.map(({ op, row }) => JSON.stringify({ op, row })).join('\n')),
+  ready: () => printJson({ op: 'ready' }),
+}
+
+function textView(): View {
+  const namesOf = ({ row }: Change): string => JSON.stringify(Object.keys(row))
+  let table: TextTable | undefined
+  let columns = ''
+  return {
+    plan: ({ edge, phone }) => print(`# ${count(edge, 'operator')} on the edge, ${phone} here`),
+    gap: (reason) => print(`# Rows may have been missed. ${reason}`),
+    ready: () => print('# Live. Ctrl-C stops.'),
+    changes(changes) {
+      // A named query that is replaced may come back with other columns.
+      for (const names of new Set(changes.map(namesOf))) {
+        const run = changes.filter((change) => namesOf(change) === names)
+        if (!table || names !== columns) table = new TextTable(Object.keys(run[0].row))
+        const lines = table.lines(run.map(({ row }) => row))
+        if (names !== columns) for (const line of table.header()) print(`  ${line}`)
+        columns = names
+        print(lines.map((line, i) => `${run[i].op === 'insert' ? '+' : '-'} ${line}`).join('\n'))
+      }
+    },
+  }
+}

@@ -1,0 +1,131 @@
+import { randomBytes } from 'node:crypto'
+import { createServer } from 'node:net'
+import { join, resolve } from 'node:path'
+import type { Miniflare } from 'miniflare'
+import { Problem } from '../problem.ts'
+import { systemReason, warn } from './output.ts'
+
+const HOST = '127.0.0.1'
+const ROOT = join(import.meta.dirname, '../..')
+
+/** What Wrangler and Miniflare would otherwise send to Cloudflare, or fetch from it. */
+const OFFLINE = {
+  CLOUDFLARE_CF_FETCH_ENABLED: 'false',
+  WRANGLER_SEND_METRICS: 'false',
+  WRANGLER_SEND_ERROR_REPORTS: 'false',
+  WRANGLER_HIDE_BANNER: 'true',
+}
+
+export interface DevServerOptions {
+  /** By default, or with 0, a free one. One that is taken gives a Problem with the code `conflict`. */
+  port?: number
+  /** Without it, state goes in a temporary folder that is removed on closing or exit. */
+  dataDir?: string
+  /** The admin secret. By default a new one. */
+  token?: string
+  /** The pause between cron runs. Without it the cron fires only through `fireCron`. */
+  cronMs?: number
+}
+
+export interface DevServer {
+  url: string
+  token: string
+  /** Fires the Worker's real cron trigger and waits until it has run. */
+  fireCron(): Promise<void>
+  close(): Promise<void>
+}
+
+export function newToken(): string {
+  return randomBytes(16).toString('hex')
+}
+
+/** Runs the Worker and its objects in Miniflare, on loopback. */
+export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
+  const { port = 0, dataDir, token = newToken(), cronMs } = options
+  await checkPort(port)
+  const miniflare = await launch(port, dataDir && resolve(dataDir), token)
+  const { origin: url } = await miniflare.ready.catch(async (error) => {
+    await miniflare.dispose().catch(() => undefined)
+    throw error.code === 'ERR_ADDRESS_IN_USE' ? portTaken(port) : error
+  })
+
+  async function fireCron(): Promise<void> {
+    const response = await fetch(`${url}/cdn-cgi/local/scheduled`)
+    const outcome = await response.text()
+    if (!response.ok) throw new Problem('internal', `The cron run failed: ${outcome}.`)
+  }
+
+  let closed = false
+  let timer: NodeJS.Timeout | undefined
+  function scheduleCron(): void {
+    if (closed || cronMs === undefined) return
+    timer = setTimeout(async () => {
+      await fireCron().catch((error: Error) => closed || warn(error.message))
+      scheduleCron()
+    }, cronMs)
+  }
+  scheduleCron()
+
+  async function close(): Promise<void> {
+    closed = true
+    clearTimeout(timer)
+    await miniflare.dispose()
+  }
+  return { url, token, fireCron, close }
+}
+
+async function launch(port: number, dataDir: string | undefined, token: string): Promise<Miniflare> {
+  Object.assign(process.env, OFFLINE)
+  // These take a second to load, which commands that need no server should not pay.
+  const [{ build }, { Miniflare, convertV4MiniflareOptions }, { unstable_readConfig }] = await Promise.all([
+    import('esbuild'),
+    import('miniflare'),
+    import('wrangler'),
+  ])
+  const config = unstable_readConfig({ config: join(ROOT, 'wrangler.toml') })
+  const { outputFiles } = await build({
+    entryPoints: [config.main as string],
+    absWorkingDir: ROOT,
+    bundle: true,
+    write: false,
+    format: 'esm',
+    conditions: ['workerd', 'worker', 'browser'],
+    external: ['cloudflare:*'],
+  })
+  const objects: { name: string; class_name: string }[] = config.durable_objects.bindings
+  return new Miniflare(
+    convertV4MiniflareOptions({
+      host: HOST,
+      port,
+      cf: false,
+      unsafeTriggerHandlers: true,
+      resourcePersistencePath: dataDir,
+      // Standard output is left to the command, whose reader may be a program.
+      handleStructuredLogs: ({ message }) => warn(message),
+      name: config.name,
+      modules: true,
+      script: outputFiles[0].text,
+      compatibilityDate: config.compatibility_date,
+      compatibilityFlags: config.compatibility_flags,
+      bindings: { ...config.vars, EBBCAST_ADMIN_TOKEN: token },
+      durableObjects: Object.fromEntries(
+        objects.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
+      ),
+    }),
+  )
+}
+
+/** workerd would say so too, but only after the bundling and with a stack trace. */
+function checkPort(port: number): Promise<void> {
+  return new Promise((done, fail) => {
+    const probe = createServer().listen(port, HOST, () => probe.close(() => done()))
+    probe.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code === 'EADDRINUSE') fail(portTaken(port))
+      else fail(new Problem('invalid-request', `Port ${port} cannot be used: ${systemReason(error)}.`))
+    })
+  })
+}
+
+function portTaken(port: number): Problem {
+  return new Problem('conflict', `Port ${port} is in use. Choose another with --port, or 0 for a free one.`)
+}

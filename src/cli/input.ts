@@ -1,0 +1,92 @@
+import { readFile } from 'node:fs/promises'
+import { buffer } from 'node:stream/consumers'
+import { formatOf, inferEvents, type ReadOptions, readEvents } from '../formats/events.ts'
+import type { Hints } from '../formats/infer.ts'
+import { Problem } from '../problem.ts'
+import type { Events, Schema } from '../schema.ts'
+import { UsageError } from './command.ts'
+import { oneOf } from './flags.ts'
+import { systemReason } from './output.ts'
+
+export const READER_FLAGS = {
+  format: { type: 'string' },
+  delimiter: { type: 'string' },
+  decimal: { type: 'string' },
+  'date-order': { type: 'string' },
+  epoch: { type: 'string' },
+  charset: { type: 'string' },
+  'unknown-columns': { type: 'string' },
+} as const
+
+export const READER_HELP = `Reading files (each is worked out from the file unless it leaves a doubt):
+  --format F           json, ndjson or csv
+  --delimiter C        One character, or tab
+  --decimal MARK       . or ,
+  --date-order ORDER   dmy or mdy
+  --epoch UNIT         s or ms, for times written as numbers
+  --charset NAME       Such as shift_jis
+  --unknown-columns X  refuse (the default) or ignore`
+
+/** How the reader's messages name an option. */
+const OPTION_IN_MESSAGE =
+  /\b([Ss]et|option) (format|delimiter|decimal|dateOrder|epoch|charset|unknownColumns)\b/g
+
+type ReaderFlags = { [flag in keyof typeof READER_FLAGS]?: string }
+
+export function readOptionsOf(flags: ReaderFlags): ReadOptions {
+  const choice = <const T extends string>(flag: keyof ReaderFlags, choices: T[]): T | undefined =>
+    flags[flag] === undefined ? undefined : oneOf(`--${flag}`, flags[flag], choices)
+  return {
+    format: choice('format', ['json', 'ndjson', 'csv']),
+    delimiter: flags.delimiter,
+    decimal: choice('decimal', ['.', ',']),
+    dateOrder: choice('date-order', ['dmy', 'mdy']),
+    epoch: choice('epoch', ['s', 'ms']),
+    charset: flags.charset,
+    unknownColumns: choice('unknown-columns', ['refuse', 'ignore']),
+  }
+}
+
+/** Reads whole files, one after another, as rows of `shape`. Given only hints, the first file sets the schema. */
+export async function readFiles(
+  files: string[],
+  shape: Schema | Hints,
+  options: ReadOptions,
+): Promise<{ schema: Schema; events: Events }> {
+  let schema = 'columns' in shape ? shape : undefined
+  const all: Events = { rows: [], deleted: [] }
+  for (const file of files) {
+    const bytes = await bytesOf(file)
+    const own = { ...options, format: options.format ?? formatOf(file) }
+    try {
+      const read = schema
+        ? { schema, events: readEvents(bytes, schema, own) }
+        : inferEvents(bytes, shape, own)
+      schema = read.schema
+      all.deleted = all.deleted.concat(read.events.deleted.map((index) => index + all.rows.length))
+      all.rows = all.rows.concat(read.events.rows)
+    } catch (error) {
+      throw error instanceof Problem ? inFile(file, error) : error
+    }
+  }
+  return { schema: schema as Schema, events: all }
+}
+
+async function bytesOf(file: string): Promise<Uint8Array> {
+  if (file === '-') {
+    if (process.stdin.isTTY) throw new UsageError('Name a file, or pipe one in.')
+    if (process.stdin.readableEnded) throw new UsageError('Standard input can be read only once.')
+    return buffer(process.stdin)
+  }
+  return readFile(file).catch((error) => {
+    throw new Problem('invalid-request', `${file} cannot be read: ${systemReason(error)}.`)
+  })
+}
+
+function inFile(file: string, { code, message, members }: Problem): Problem {
+  const detail = message.replace(
+    OPTION_IN_MESSAGE,
+    (_, verb: string, option: string) => `${verb} --${option.replace(/[A-Z]/, '-$&').toLowerCase()}`,
+  )
+  return new Problem(code, `${file === '-' ? 'Standard input' : file}: ${detail}`, members)
+}

@@ -1,0 +1,34 @@
+const PARENT_CHECK_MS = 250
+
+let stop = (): void => process.exit()
+
+/** A reader such as `head` may leave early, and that is no failure. */
+export function endQuietlyOnClosedPipe(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EPIPE') throw error
+      stop()
+    })
+  }
+}
+
+/**
+ * For a process that runs until it is told to stop: runs `cleanUp`, then exits. Miniflare kills
+ * workerd and removes its temporary folder at any exit, so a dev server needs no `cleanUp`.
+ */
+export function exitWhenStopped(cleanUp?: () => Promise<void>): void {
+  let isStopping = false
+  stop = () => {
+    if (!cleanUp) process.exit()
+    // npm repeats the terminal's Ctrl-C, so a second signal must not cut the clean-up short.
+    if (isStopping) return
+    isStopping = true
+    cleanUp().finally(() => process.exit())
+  }
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop)
+
+  // npm passes a signal only to the shell between it and us, which dies without passing it on.
+  if (!process.env.npm_lifecycle_event) return
+  const parent = process.ppid
+  setInterval(() => process.ppid !== parent && stop(), PARENT_CHECK_MS).unref()
+}

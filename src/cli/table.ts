@@ -1,0 +1,46 @@
+import type { RowObject } from '../values.ts'
+
+/** Lays rows out in columns for people. Rows may come in parts: a column widens and never narrows. */
+export class TextTable {
+  readonly #names: string[]
+  readonly #widths: number[]
+  readonly #numeric = new Set<number>()
+
+  constructor(names: string[]) {
+    this.#names = names
+    this.#widths = names.map((name) => textOf(name).length)
+  }
+
+  /** It fits the rows laid out so far, so ask for it after the first of them. */
+  header(): string[] {
+    return [this.#line(this.#names.map(textOf)), this.#line(this.#widths.map((width) => '-'.repeat(width)))]
+  }
+
+  lines(rows: RowObject[]): string[] {
+    const texts = rows.map((row) =>
+      this.#names.map((name, i) => {
+        const text = textOf(row[name])
+        if (typeof row[name] === 'number') this.#numeric.add(i)
+        this.#widths[i] = Math.max(this.#widths[i], text.length)
+        return text
+      }),
+    )
+    return texts.map((cells) => this.#line(cells))
+  }
+
+  #line(cells: string[]): string {
+    const padded = cells.map((cell, i) =>
+      this.#numeric.has(i) ? cell.padStart(this.#widths[i]) : cell.padEnd(this.#widths[i]),
+    )
+    return padded.join('  ').trimEnd()
+  }
+}
+
+/** Control characters are spelled out, so that a value can neither break its line nor drive the terminal. */
+function textOf(value: unknown): string {
+  if (value === null) return 'NULL'
+  const text = typeof value === 'string' ? value : JSON.stringify(value)
+  return text.replace(/\p{Cc}/gu, (control) =>
+    control === '\n' ? '\\n' : `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`,
+  )
+}

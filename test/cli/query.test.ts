@@ -1,0 +1,66 @@
+import { expect, it } from 'vitest'
+import { ROOT, workplace } from './support.ts'
+
+const { run, start, launch, write } = workplace()
+
+write(
+  'trades.csv',
+  'at,symbol,price\n2024-03-01 10:00:05,A,10\n2024-03-01 10:00:50,A,20\n2024-03-01 10:01:10,B,7\n',
+)
+write('held.json', '[{"symbol": "A", "shares": 2}, {"symbol": "B", "shares": 3}]')
+
+it('joins files, takes parameters and closes every window', async () => {
+  const sql = `SELECT symbol, window_end, sum(price * shares) AS worth FROM trades JOIN held USING (symbol)
+    WHERE price > $least AND symbol <> $other GROUP BY symbol, tumble(interval '1 minute')`
+  const flags = '--stream trades=trades.csv held=held.json --time trades.at --key held.symbol'
+  const { stdout } = await run([
+    'query',
+    sql,
+    ...`${flags} --param least=5 --param other=C --json`.split(' '),
+  ])
+  expect(JSON.parse(stdout)).toEqual([
+    { symbol: 'A', window_end: '2024-03-01T10:01:00.000Z', worth: 60 },
+    { symbol: 'B', window_end: '2024-03-01T10:02:00.000Z', worth: 21 },
+  ])
+})
+
+it('prints a table for people, with control characters spelled out', async () => {
+  const input = '{"name": "a\\u001b[2J", "n": 5}\n{"name": null, "n": 120}'
+  const { stdout } = await run(['query', 'SELECT * FROM t', '--stream', 't=-'], { input })
+  expect(stdout).toBe('name        n\n--------  ---\na\\x1b[2J    5\nNULL      120\n(2 rows)\n')
+})
+
+it('points at a fault in the SQL', async () => {
+  expect(await run(['query', 'SELECT prise FROM t', '--stream', 't=trades.csv'])).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/Did you mean "price"\?\n {2}SELECT prise FROM t\n {9}\^\n$/),
+  })
+})
+
+it('names the file and the flag that settles a doubt', async () => {
+  write('days.csv', 'day,n\n03/04/2025,1\n')
+  const args = ['query', 'SELECT day FROM t', '--stream', 't=days.csv', '--json']
+  expect((await run(args)).stderr).toMatch(/^days\.csv: Row 1 .* set --date-order to dmy or mdy\.\n$/)
+  expect((await run([...args, '--date-order', 'dmy'])).stdout).toContain('2025-04-03')
+})
+
+it('says that a file is missing, with no stack trace', async () => {
+  expect(await run(['query', 'SELECT 1', '--stream', 't=gone.csv'])).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: 'gone.csv cannot be read: no such file or directory.\n',
+  })
+})
+
+it('ends quietly when its reader leaves', async () => {
+  const running = start(['query', 'SELECT * FROM t', '--stream', 't=trades.csv'])
+  running.child.stdout.destroy()
+  expect(await running.ended).toMatchObject({ code: 0, stderr: '' })
+})
+
+it('finds files where npm was called', async () => {
+  const npm = ['--prefix', ROOT, 'run', '-s', '--ignore-scripts', 'ebbcast', '--']
+  const args = ['query', 'SELECT count(*) AS n FROM t', '--stream', 't=trades.csv', '--json']
+  expect(await launch('npm', [...npm, ...args]).ended).toMatchObject({ code: 0, stdout: '[{"n":3}]\n' })
+})

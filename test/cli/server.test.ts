@@ -1,0 +1,148 @@
+import { beforeAll, expect, it } from 'vitest'
+import { ChannelApi } from '../../src/cli/api.ts'
+import { LIMITS } from '../../src/limits.ts'
+import { ROOT, served, until, workplace } from './support.ts'
+
+const place = workplace()
+const DEV = ['dev', '--data', 'state', '--cron-every', '300ms', '--json']
+const TRADES =
+  'at,symbol,price\n2024-03-01 10:00:50,A,20\n2024-03-01 10:00:05,A,10\n2024-03-01 10:00:30,B,7\n'
+const TOTALS = 'SELECT symbol, sum(price) AS total FROM trades GROUP BY symbol'
+
+let dev: ReturnType<typeof place.start>
+let server: Awaited<ReturnType<typeof served>>
+
+beforeAll(async () => {
+  place.write('trades.csv', TRADES)
+  dev = place.start([...DEV, '--port', '0'])
+  server = await served(dev)
+})
+
+const run = (line, input?) => place.run(line.split(' '), { env: server.env, input })
+const api = (channel) => new ChannelApi({ ...server, channel })
+const createTrades = (channel) =>
+  run(`push trades.csv --channel ${channel} --stream trades --create --time at`)
+const failure = (message) => ({ code: 1, stdout: '', stderr: expect.stringContaining(message) })
+
+async function watch(sql, flags) {
+  const running = place.start(['watch', sql, '--json', ...flags.split(' ')], { env: server.env })
+  await until(() => expect(running.lines(), running.stderr).toContainEqual({ op: 'ready' }))
+  return running
+}
+
+it('push creates the channel and the stream, then warns of late events', async () => {
+  expect(await run('push trades.csv --channel late --stream trades')).toEqual(failure('--create'))
+  expect(await createTrades('late')).toEqual({
+    code: 0,
+    stdout: 'Accepted 3 rows, 0 late.\n',
+    stderr: 'Created "trades": at timestamp, symbol text, price number.\n',
+  })
+  expect(await run('push trades - --channel late --json', 'at,price\n2024-03-01 09:00,1')).toEqual({
+    code: 0,
+    stdout: '{"accepted":1,"late":1}\n',
+    stderr: expect.stringContaining('windows leave them out'),
+  })
+  expect(await run('push trades trades.csv --channel late --create --key symbol')).toEqual(failure('no key'))
+})
+
+it('push sends nothing when any row of any file is bad', async () => {
+  await createTrades('bad')
+  place.write('bad.csv', 'at,price\n2024-03-02,1\n2024-03-02,cheap\n')
+  expect(await run('push trades.csv bad.csv --channel bad --stream trades')).toEqual(
+    failure('bad.csv: Row 2 (line 3), column "price"'),
+  )
+  expect(await api('bad').call('GET', '/streams/trades')).toMatchObject({ accepted: 3 })
+})
+
+it('push --sort keeps a newest-first file of several batches from being late', async () => {
+  const rows = LIMITS.batchRows + 5
+  const input = ['at', ...Array.from({ length: rows }, (_, i) => 1_700_000_000_000 - i)].join('\n')
+  const { stdout } = await run('push --channel sorted --stream s --create --time at --sort --json', input)
+  expect(JSON.parse(stdout)).toEqual({ accepted: rows, late: 0 })
+})
+
+it('watch prints the plan, the opening rows, ready and changes, and releases its lease on Ctrl-C', async () => {
+  await createTrades('totals')
+  const watching = await watch(TOTALS, '--channel totals')
+  await run('push trades --channel totals', 'at,symbol,price\n2024-03-01 10:01,B,1')
+  await until(() =>
+    expect(watching.lines()).toEqual([
+      { op: 'plan', edge: expect.any(Number), phone: expect.any(Number) },
+      { op: 'insert', row: { symbol: 'A', total: 30 } },
+      { op: 'insert', row: { symbol: 'B', total: 7 } },
+      { op: 'ready' },
+      { op: 'delete', row: { symbol: 'B', total: 7 } },
+      { op: 'insert', row: { symbol: 'B', total: 8 } },
+    ]),
+  )
+  expect((await api('totals').call('GET', '/subscriptions')).subscriptions).toHaveLength(1)
+  expect(await watching.stop('SIGINT')).toMatchObject({ code: 0, stderr: '' })
+  expect((await api('totals').call('GET', '/subscriptions')).subscriptions).toEqual([])
+})
+
+it('watch joins a local table, and tells when the cron has moved the cut', async () => {
+  await createTrades('local')
+  await api('local').call('PATCH', '', { placement: 'server-ops', periodMs: 50 })
+  place.write('held.csv', 'symbol,shares\nA,2\n')
+  const sql = 'SELECT price * shares AS worth FROM trades JOIN held USING (symbol) WHERE price > $least'
+  const watching = await watch(sql, '--channel local --table held=held.csv --key held.symbol --param least=5')
+  await api('local').call('PATCH', '', { placement: 'client-ops' })
+  await until(() => expect(watching.lines().at(-1)).toMatchObject({ op: 'plan', edge: 0 }))
+  await run('push trades --channel local', 'at,symbol,price\n2024-03-02,A,4\n2024-03-02,A,6\n2024-03-02,B,9')
+  await until(() => expect(watching.lines().slice(3)).toEqual([{ op: 'insert', row: { worth: 12 } }]))
+  await watching.stop()
+})
+
+it('watch tells of a gap when its named query is replaced', async () => {
+  await createTrades('gap')
+  await api('gap').call('PUT', '/queries/totals', { sql: TOTALS })
+  const watching = await watch('totals', '--channel gap')
+  await api('gap').call('PUT', '/queries/totals', { sql: 'SELECT count(*) AS n FROM trades' })
+  await until(() => expect(watching.lines().at(-1)).toEqual({ op: 'insert', row: { n: 3 } }))
+  expect(watching.lines()).toContainEqual({ op: 'gap', reason: expect.any(String) })
+  await watching.stop()
+})
+
+it("watch points at a fault in the server's reading of the SQL", async () => {
+  await createTrades('fault')
+  const result = await place.run(['watch', 'SELECT prise FROM trades', '--channel', 'fault'], {
+    env: server.env,
+  })
+  expect(result).toEqual(failure('  SELECT prise FROM trades\n         ^'))
+})
+
+it('token gives a token with just its scopes, and --token overrides the environment', async () => {
+  await createTrades('tokens')
+  const issued = JSON.parse((await run('token --channel tokens --scope listen,query --ttl 1h --json')).stdout)
+  expect(Date.parse(issued.expiresAt) - Date.now()).toBeLessThanOrEqual(3_601_000)
+  await (await watch(TOTALS, `--channel tokens --token ${issued.token}`)).stop()
+  const push = 'push trades trades.csv --channel tokens --token'
+  expect(await run(`${push} ${issued.token}`)).toEqual(failure('publish scope'))
+  expect(await run(`${push} wrong`)).toEqual(failure('EBBCAST_TOKEN'))
+})
+
+it('dev says when its port is taken', async () => {
+  const { port } = new URL(server.url)
+  expect(await run(`dev --port ${port} --data other`)).toEqual(failure(`Port ${port} is in use`))
+})
+
+it('dev stops workerd, and starts again on the same folder with its token and its events', async () => {
+  await createTrades('kept')
+  const isDown = () => expect(fetch(`${server.url}/v1/health`)).rejects.toThrow()
+  expect(await dev.stop('SIGINT')).toMatchObject({ code: 0 })
+  await until(isDown)
+  expect(await run('watch totals --channel kept')).toEqual(failure(`${server.url} cannot be reached`))
+
+  const { token } = server
+  const npm = ['--prefix', ROOT, 'run', '-s', '--ignore-scripts', 'ebbcast', '--']
+  dev = place.launch('npm', [...npm, ...DEV, '--port', '0'])
+  server = await served(dev)
+  expect(server.token).toBe(token)
+  const watching = await watch(TOTALS, '--channel kept')
+  expect(watching.lines()).toContainEqual({ op: 'insert', row: { symbol: 'A', total: 30 } })
+  await watching.stop()
+
+  // This signal reaches npm alone.
+  await dev.stop('SIGTERM')
+  await until(isDown)
+})

@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { DevServer } from '../src/cli/dev-server.ts'
+import type { PlanReport } from '../src/edge/planner/report.ts'
+import { REQUEST_BYTES } from '../src/placement/costs.ts'
+import type { Usage } from '../src/placement/profiles.ts'
+import { APPS, type App } from './apps.ts'
+import type { DemoChannel } from './channel.ts'
+import { answersFor, type Sent, untilPhonesHold } from './check.ts'
+import type { Feed } from './feeds.ts'
+import { playRound } from './replay.ts'
+
+const ROUND_MS = 350
+const ROUNDS_PER_CRON = 6
+const MAX_SETTLING_CRONS = 4
+const MEASURED_CRONS = 4
+
+/** What one of an app's phones used, on average. */
+export interface Spent {
+  /** Up to the comparison: subscribing, keyframes, and the events on which the plan settled. */
+  before: Usage
+  during: Usage
+}
+
+export interface Comparison {
+  apps: { app: App; bose: Spent; serverOps: Spent }[]
+  plan: PlanReport
+  /** Whether a cron run had left the cuts alone before the comparison, and all did during it. */
+  settled: boolean
+  events: number
+  rowsChecked: number
+}
+
+/** Plays the same events to both channels, lets the cron settle the plan, then measures the phones. */
+export async function compare(
+  server: DevServer,
+  feeds: Feed[],
+  bose: DemoChannel,
+  serverOps: DemoChannel,
+  say: (line: string) => void,
+): Promise<Comparison> {
+  const channels = [bose, serverOps]
+  const sent: Sent[] = feeds.map(({ name, declaration }) => ({ name, declaration, rows: [] }))
+  const countSent = (): number => sent.reduce((total, { rows }) => total + rows.length, 0)
+  let plan = await bose.plan()
+
+  /** Gives how many cuts the cron moved. */
+  async function playAndPlace(): Promise<number> {
+    for (let i = 0; i < ROUNDS_PER_CRON; i++) {
+      const [round] = await Promise.all([playRound(feeds, channels), sleep(ROUND_MS)])
+      for (const [feed, rows] of round.entries()) sent[feed].rows.push(...rows)
+    }
+    await server.fireCron()
+    const cuts = new Map(plan.queries.map(({ id, cut }) => [id, cut.join()]))
+    plan = await bose.plan()
+    return plan.queries.filter(({ id, cut }) => cuts.get(id) !== cut.join()).length
+  }
+
+  /** Reads the phones' counters once they all hold every row so far, so that both sides cover the same events. */
+  async function checkpoint(): Promise<{ usage: Usage[][]; rows: number }> {
+    const answers = answersFor(sent)
+    await untilPhonesHold([...bose.phones, ...serverOps.phones], answers)
+    const usage = channels.map((channel) => APPS.map((app) => usageOf(channel, app)))
+    return { usage, rows: [...answers.values()].flat().length }
+  }
+
+  let settled = false
+  for (let run = 1; run <= MAX_SETTLING_CRONS && !settled; run++) {
+    const moved = await playAndPlace()
+    say(`Cron run ${run} moved ${moved} of ${plan.queries.length} cuts.`)
+    settled = moved === 0 && run > 1
+  }
+  say('Measuring both channels over the same events…')
+  const start = await checkpoint()
+  const sentBefore = countSent()
+  for (let run = 0; run < MEASURED_CRONS; run++) if ((await playAndPlace()) > 0) settled = false
+  const end = await checkpoint()
+
+  const spent = (channel: number, app: number): Spent => ({
+    before: start.usage[channel][app],
+    during: minus(end.usage[channel][app], start.usage[channel][app]),
+  })
+  const apps = APPS.map((app, i) => ({ app, bose: spent(0, i), serverOps: spent(1, i) }))
+  return { apps, plan, settled, events: countSent() - sentBefore, rowsChecked: end.rows }
+}
+
+function usageOf({ phones }: DemoChannel, app: App): Usage {
+  const all = phones.filter((phone) => phone.app === app).map(({ client }) => client.stats())
+  const mean = (counter: keyof (typeof all)[number]): number =>
+    all.reduce((total, stats) => total + stats[counter], 0) / all.length
+  return {
+    bytes: mean('bytes') + mean('requests') * REQUEST_BYTES,
+    powerUps: mean('requests'),
+    cycles: mean('processorCycles'),
+  }
+}
+
+function minus(a: Usage, b: Usage): Usage {
+  return { bytes: a.bytes - b.bytes, powerUps: a.powerUps - b.powerUps, cycles: a.cycles - b.cycles }
+}

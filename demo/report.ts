@@ -1,0 +1,78 @@
+import { count } from '../src/cli/output.ts'
+import type { PlanReport } from '../src/edge/planner/report.ts'
+import { REQUEST_BYTES } from '../src/placement/costs.ts'
+import { BUILT_IN_PROFILES, joules, type Usage } from '../src/placement/profiles.ts'
+import type { Comparison, Spent } from './compare.ts'
+
+const { lte } = BUILT_IN_PROFILES
+const SOURCES = ['scan', 'local', 'clock']
+const TITLE_WIDTH = 23
+const CELL_WIDTHS = [8, 11, 9, 11, 8, 9, 11]
+
+/** The comparison as text of at most 100 columns. */
+export function report({ apps, plan, settled, events, rowsChecked }: Comparison): string[] {
+  const total = (side: 'bose' | 'serverOps', when: keyof Spent = 'during'): Usage =>
+    sum(apps.map((app) => app[side][when]))
+  const settlingKb = (side: 'bose' | 'serverOps'): string => (total(side, 'before').bytes / 1000).toFixed(0)
+  return [
+    `What one phone spent on the same ${count(events, 'event')}. Under each app: edge operators | phone operators.`,
+    '',
+    `${' '.repeat(TITLE_WIDTH)}${'kB received'.padStart(19)}${'modelled mJ:'.padStart(28)}${'modelled J:'.padStart(20)}`,
+    `${' '.repeat(TITLE_WIDTH + 19)}${'bytes and processing'.padStart(28)}${'radio power-ups'.padStart(20)}`,
+    line('App', ['bose', 'server-ops', 'bose', 'server-ops', 'change', 'bose', 'server-ops']),
+    '-'.repeat(CELL_WIDTHS.reduce((a, b) => a + b, TITLE_WIDTH)),
+    ...apps.flatMap(({ app, bose, serverOps }) => [
+      figures(app.title, bose.during, serverOps.during),
+      ...Object.keys(app.queries).map((name) => `  ${name}: ${cutOf(plan, name)}`),
+    ]),
+    figures('All apps', total('bose'), total('serverOps')),
+    '',
+    `Checked: every phone on both channels holds the same rows as an offline run (${count(rowsChecked, 'row')}).`,
+    ...(settled
+      ? []
+      : ['The plan had not settled: the figures include a move, and the cuts are the last ones.']),
+    `Before this, with the keyframes that moves cost: ${settlingKb('bose')} kB on bose, ${settlingKb('serverOps')} kB on server-ops (all apps).`,
+    "The trader's portfolio never leaves the phone, so even server-ops joins it there.",
+    '',
+    `Requests, bodies and rows are counted in this run; energy is modelled. Assumed: ${REQUEST_BYTES} bytes of headers`,
+    `and one ${lte.powerUpEnergy} J power-up a request; LTE at ${(lte.bandwidth * 8) / 1e6} Mbit/s and ${lte.tunePower} W, ` +
+      `with no radio tail; a ${lte.speed / 1e9} GHz,`,
+    `${lte.processPower} W core with a fixed cost a row. Power-ups dwarf the rest. They follow how often a phone asks`,
+    '(freshMs; here, at every cycle), and a cut does little to that.',
+  ]
+}
+
+function figures(title: string, bose: Usage, serverOps: Usage): string {
+  const both = (value: (usage: Usage) => number): string[] =>
+    [bose, serverOps].map((u) => value(u).toFixed(1))
+  const workMj = (usage: Usage): number => joules(lte, { ...usage, powerUps: 0 }) * 1000
+  const change = Math.round((workMj(bose) / workMj(serverOps) - 1) * 100)
+  return line(title, [
+    ...both(({ bytes }) => bytes / 1000),
+    ...both(workMj),
+    `${change > 0 ? '+' : ''}${change}%`,
+    ...both(({ powerUps }) => joules(lte, { bytes: 0, powerUps, cycles: 0 })),
+  ])
+}
+
+function cutOf({ queries }: PlanReport, name: string): string {
+  const operators = queries.find(({ query }) => query === name)?.operators ?? []
+  const on = (side: string): string =>
+    operators
+      .filter((operator) => operator.side === side && !SOURCES.includes(operator.op))
+      .map(({ op }) => op)
+      .join(', ') || 'none'
+  return `${on('edge')} | ${on('phone')}`
+}
+
+function line(title: string, cells: string[]): string {
+  return title.padEnd(TITLE_WIDTH) + cells.map((cell, i) => cell.padStart(CELL_WIDTHS[i])).join('')
+}
+
+function sum(all: Usage[]): Usage {
+  return all.reduce((a, b) => ({
+    bytes: a.bytes + b.bytes,
+    powerUps: a.powerUps + b.powerUps,
+    cycles: a.cycles + b.cycles,
+  }))
+}

@@ -1,6 +1,6 @@
 import { evictAllDurableObjects, runDurableObjectAlarm, runInDurableObject } from 'cloudflare:test'
 import { env } from 'cloudflare:workers'
-import { afterEach, describe, expect, it, vi } from 'vitest'
+import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest'
 import { LIMITS } from '../../src/limits.ts'
 import { gatewayOf } from '../../workers/context.ts'
 import { record, until } from '../support/api.ts'
@@ -12,13 +12,10 @@ const EVENTS = '/streams/trades/events'
 const COUNT = 'SELECT count(*) AS n FROM trades'
 const NOTES = { columns: { id: 'number', note: 'text' } }
 
-afterEach(() => vi.restoreAllMocks())
+afterEach(() => vi.useRealTimers())
 
 /** The objects share this isolate, and so its `Date`. Their alarms go by the real clock. */
-function skip(ms) {
-  const offset = Date.now() + ms - new Date().getTime()
-  vi.spyOn(Date, 'now').mockImplementation(() => new Date().getTime() + offset)
-}
+const skip = (ms) => vi.setSystemTime(Date.now() + ms)
 
 async function objectOf({ key }, name) {
   const { id } = await gatewayOf(env).peers.catalog(key).stream(name)
@@ -325,6 +322,25 @@ describe('retention', () => {
     }
     expect(await trimAfter(11)).toEqual([2, 3, 1])
     expect((await resultOf(channel, sql)).rows).toEqual([{ n: 2 }])
+  })
+
+  it('gives way at the size limit, where unread events make publishers wait instead', async () => {
+    const { channel, stream } = await retaining(NOTES)
+    const { streamBytes } = LIMITS
+    onTestFinished(() => void Object.assign(LIMITS, { streamBytes }))
+    Object.assign(LIMITS, { streamBytes: 1000 })
+    const phone = channel.phone()
+    await record(phone, 'SELECT id FROM trades')
+    await channel.push('trades', { note: 'a'.repeat(600) })
+    await channel.cycle(phone)
+    await channel.push('trades', { note: 'b'.repeat(600) })
+    expect(await channel.refused('POST', EVENTS, { id: 1 })).toMatchObject({
+      status: 429,
+      code: 'overloaded',
+    })
+    await channel.cycle(phone)
+    await channel.push('trades', [{ id: 1 }, { id: 2 }])
+    expect(await entriesIn(stream)).toEqual([1, 2])
   })
 
   it("leaves a table's rows alone", async () => {

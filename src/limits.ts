@@ -33,4 +33,18 @@ export const LIMITS = {
   clientQueries: 100,
   cycleLogBytes: 256 * MB,
   waitMs: 25_000,
+
+  channelPipes: 1000,
+  /** With the pipes that it uses written out. */
+  pipeOperators: 2000,
+  pipeDepth: 8,
+  /** The JSON that one run's feeds may bring, and that one mashlet may give. */
+  runBytes: 24 * MB,
+  runItems: 100_000,
+  runMs: 120_000,
+  /** Fetches that one mashlet makes in a loop or for an OPML file. */
+  mashletFetches: 500,
+  feedBytes: 8 * MB,
+  feedMs: 15_000,
+  feedRedirects: 5,
 } as const

@@ -77,13 +77,13 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
 async function launch(port: number, dataDir: string | undefined, token: string): Promise<Miniflare> {
   Object.assign(process.env, OFFLINE)
   // These take a second to load, which commands that need no server should not pay.
-  const [{ build }, { Miniflare, convertV4MiniflareOptions }, { unstable_readConfig }] = await Promise.all([
+  const [esbuild, { Miniflare, convertV4MiniflareOptions }, { unstable_readConfig }] = await Promise.all([
     import('esbuild'),
     import('miniflare'),
     import('wrangler'),
   ])
   const config = unstable_readConfig({ config: join(ROOT, 'wrangler.toml') })
-  const { outputFiles } = await build({
+  const { outputFiles } = await esbuild.build({
     entryPoints: [config.main as string],
     absWorkingDir: ROOT,
     bundle: true,
@@ -92,6 +92,7 @@ async function launch(port: number, dataDir: string | undefined, token: string):
     conditions: ['workerd', 'worker', 'browser'],
     external: ['cloudflare:*'],
   })
+  await esbuild.stop()
   const objects: { name: string; class_name: string }[] = config.durable_objects.bindings
   return new Miniflare(
     convertV4MiniflareOptions({
@@ -100,8 +101,7 @@ async function launch(port: number, dataDir: string | undefined, token: string):
       cf: false,
       unsafeTriggerHandlers: true,
       resourcePersistencePath: dataDir,
-      // Standard output is left to the command, whose reader may be a program.
-      handleStructuredLogs: ({ message }) => warn(message),
+      handleStructuredLogs: log,
       name: config.name,
       modules: true,
       script: outputFiles[0].text,
@@ -113,6 +113,12 @@ async function launch(port: number, dataDir: string | undefined, token: string):
       ),
     }),
   )
+}
+
+/** Standard output is left to the command, whose reader may be a program. */
+function log({ message }: { message: string }): void {
+  // workerd marks so the notes on its own workings that need nobody's attention.
+  if (!message.startsWith('NOSENTRY')) warn(message)
 }
 
 /** workerd would say so too, but only after the bundling and with a stack trace. */

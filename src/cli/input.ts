@@ -5,8 +5,9 @@ import type { Hints } from '../formats/infer.ts'
 import { Problem } from '../problem.ts'
 import type { Events, Schema } from '../schema.ts'
 import { UsageError } from './command.ts'
+import { doubtsAbout } from './doubts.ts'
 import { oneOf } from './flags.ts'
-import { systemReason } from './output.ts'
+import { systemReason, warn } from './output.ts'
 
 export const READER_FLAGS = {
   format: { type: 'string' },
@@ -62,6 +63,8 @@ export async function readFiles(
       const read = schema
         ? { schema, events: readEvents(bytes, schema, own) }
         : inferEvents(bytes, shape, own)
+      for (const doubt of schema ? [] : doubtsAbout(read.schema, read.events))
+        warn(`Warning: ${nameOf(file)}: ${doubt}`)
       schema = read.schema
       all.deleted = all.deleted.concat(read.events.deleted.map((index) => index + all.rows.length))
       all.rows = all.rows.concat(read.events.rows)
@@ -88,5 +91,9 @@ function inFile(file: string, { code, message, members }: Problem): Problem {
     OPTION_IN_MESSAGE,
     (_, verb: string, option: string) => `${verb} --${option.replace(/[A-Z]/, '-$&').toLowerCase()}`,
   )
-  return new Problem(code, `${file === '-' ? 'Standard input' : file}: ${detail}`, members)
+  return new Problem(code, `${nameOf(file)}: ${detail}`, members)
+}
+
+function nameOf(file: string): string {
+  return file === '-' ? 'Standard input' : file
 }

@@ -45,6 +45,16 @@ it('names the file and the flag that settles a doubt', async () => {
   expect((await run([...args, '--date-order', 'dmy'])).stdout).toContain('2025-04-03')
 })
 
+it('warns of numbers and dates that it had to read as text, and not of codes', async () => {
+  const input = 'price,day,zip,name\n9,2024-01-01,01234,a\n10,2024-01-02,90210,b\n(5),never,10001,c'
+  const { code, stderr } = await run(['query', 'SELECT max(price) FROM t', '--stream', 't=-'], { input })
+  expect(code).toBe(0)
+  expect(stderr.trim().split('\n')).toEqual([
+    expect.stringMatching(/"price" is read as text.* "\(5\)" is not a number/),
+    expect.stringMatching(/"day" is read as text.* "never" is not a date/),
+  ])
+})
+
 it('says that a file is missing, with no stack trace', async () => {
   expect(await run(['query', 'SELECT 1', '--stream', 't=gone.csv'])).toEqual({
     code: 1,

@@ -1,4 +1,4 @@
-import { type Change, connect, type LiveQuery, type Update } from '../../client/index.ts'
+import { type Change, connect, type LiveQuery, Problem, type Update } from '../../client/index.ts'
 import { toRecords } from '../../formats/events.ts'
 import { DELETED } from '../../formats/names.ts'
 import { declarationOf } from '../../schema.ts'
@@ -92,12 +92,18 @@ function follow(query: LiveQuery, view: View): Promise<void> {
       isReady ||= status === 'live'
 
       if (status === 'closed') done()
-      else if (error && (status === 'error' || !isReady)) fail(withTokenAdvice(error))
+      else if (error && (status === 'error' || !isReady)) fail(inFlags(error))
       else if (status === 'offline' && last?.status !== 'offline') warn('Offline. Trying again…')
       else if (status === 'live' && last?.status === 'offline') warn('Live again.')
       last = update
     })
   })
+}
+
+/** The SDK's messages advise an app, which has calls where this command has flags. */
+function inFlags({ code, message, members }: Problem): Problem {
+  const detail = message.replace('client.table()', '--table NAME=FILE and --key NAME.COL')
+  return withTokenAdvice(new Problem(code, detail, members))
 }
 
 const JSON_VIEW: View = {

@@ -21,6 +21,8 @@ export class Driver {
   #loop: Promise<void> | undefined
   #current: { action: Action; abort: AbortController } | undefined
   #stopped = false
+  #time = 0
+  #setBackMs = 0
 
   constructor(
     session: Session,
@@ -53,12 +55,20 @@ export class Driver {
       await this.#attempt({ type: 'lease', ids: [] }, CLOSING_TIMEOUT_MS)
   }
 
+  /** A phone's clock can be set back, which must not put off the next poll or renewal by as much. */
+  #now(): number {
+    const clock = Date.now()
+    this.#setBackMs = Math.max(this.#setBackMs, this.#time - clock)
+    this.#time = clock + this.#setBackMs
+    return this.#time
+  }
+
   async #run(): Promise<void> {
     while (!this.#stopped) {
-      const action = this.#session.next(Date.now())
+      const action = this.#session.next(this.#now())
       if (action.type === 'sleep' && action.until === Infinity) break
       const waitMs = action.type === 'listen' ? action.waitMs : 0
-      await this.#attempt(action, action.type === 'sleep' ? action.until - Date.now() : waitMs + TIMEOUT_MS)
+      await this.#attempt(action, action.type === 'sleep' ? action.until - this.#now() : waitMs + TIMEOUT_MS)
       this.#afterAction()
     }
     this.#loop = undefined
@@ -81,12 +91,12 @@ export class Driver {
     )
     try {
       const report = await Promise.race([aborted, this.#perform(action, abort.signal)])
-      if (report) report(Date.now())
+      if (report) report(this.#now())
       else if (timedOut) throw new Error('The request timed out')
     } catch (error) {
       const problem =
         error instanceof Problem ? error : new Problem('unavailable', `The edge cannot be reached. ${error}`)
-      if (timedOut || !abort.signal.aborted) this.#session.failed(action, problem, Date.now())
+      if (timedOut || !abort.signal.aborted) this.#session.failed(action, problem, this.#now())
     } finally {
       clearTimeout(timer)
       this.#current = undefined

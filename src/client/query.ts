@@ -27,6 +27,8 @@ export interface SavedQuery {
   place: Place
   states: [id: number, state: unknown][]
   rows: Batch
+  /** Why it has to start again, which the app has yet to be told. */
+  lost?: string
 }
 
 /** The rows of a local table, as a plan's source wants them. */
@@ -58,23 +60,29 @@ export class Query {
     this.request = request
   }
 
-  static restore({ request, subscription, place, states, rows }: SavedQuery): Query {
+  static restore({ request, subscription, place, states, rows, lost }: SavedQuery): Query {
     const query = new Query(request)
     query.subscription = subscription
-    query.#build(place)
+    if (lost) query.place = place
+    else query.#build(place)
     for (const [id, state] of states) query.operators.get(id)?.state?.load(state)
     query.#result = new Result(subscription.plan.output)
     query.#result.apply(rows)
+    if (lost) query.lose(lost)
+    else if (!subscription.air) query.setStatus('live')
     return query
   }
 
   save(): SavedQuery | undefined {
     const { request, subscription, place } = this
-    if (!subscription || !this.#result || this.need !== 'cycles') return undefined
+    if (!subscription || !this.#result || this.need === 'nothing') return undefined
     const states = [...this.operators].flatMap(([id, { state }]): SavedQuery['states'] =>
       state ? [[id, state.save()]] : [],
     )
-    return { request, subscription, place, states, rows: this.#result.contents() }
+    // After a loss the subscription may already be a new one, whose output is not that of the rows held.
+    const plan = { ...subscription.plan, output: this.#result.output }
+    const rows = this.#result.contents()
+    return { request, subscription: { ...subscription, plan }, place, states, rows, lost: this.#lost }
   }
 
   get status(): Status {

@@ -1,6 +1,6 @@
 import type { Output } from '../graph/plan.ts'
 import { Bag, consolidate, difference, expand } from '../operators/bag.ts'
-import type { Batch } from '../operators/operator.ts'
+import { type Batch, EMPTY } from '../operators/operator.ts'
 import { type RowOrder, rowOrder } from '../operators/order.ts'
 import type { Row } from '../schema.ts'
 import { type RowObject, toRowObject } from '../values.ts'
@@ -12,6 +12,8 @@ export class Result {
   readonly #order: RowOrder
   readonly #table = new Bag()
   #events: Row[] = []
+  /** A stream's last rows to come together, which hold its newest window even when `keep` has let that go. */
+  #newest: Batch = EMPTY
   /** A row that has not changed keeps its object, so that a view can skip it. */
   readonly #objects = new WeakMap<Row, RowObject>()
   #shown: RowObject[] | undefined
@@ -45,7 +47,10 @@ export class Result {
     }
     const inserts = signed(1)
     if (this.output.kind === 'table') this.#table.addAll({ rows, weights })
-    else this.#events = this.#events.concat(inserts)
+    else {
+      this.#events = this.#events.concat(inserts)
+      this.#newest = { rows: inserts }
+    }
     return [
       ...signed(-1).map((row): Change => ({ op: 'delete', row: this.#objectOf(row) })),
       ...inserts.map((row): Change => ({ op: 'insert', row: this.#objectOf(row) })),
@@ -54,9 +59,11 @@ export class Result {
 
   /** Takes a keyframe's output. A table becomes that. A stream gains the rows that it has not shown already. */
   open(batch: Batch): Change[] {
-    const { rows, weights } = difference(this.contents(), batch)
-    const kept = this.output.kind === 'table' ? weights : weights?.map((weight) => Math.max(weight, 0))
-    return this.apply({ rows, weights: kept })
+    if (this.output.kind === 'table') return this.apply(difference(this.contents(), batch))
+    const { rows, weights } = difference(this.#newest, batch)
+    const changes = this.apply({ rows, weights: weights?.map((weight) => Math.max(weight, 0)) })
+    if (batch.rows.length > 0) this.#newest = batch
+    return changes
   }
 
   /** Forgets all but a stream's newest rows. */

@@ -55,9 +55,12 @@ export class Session {
   /** The ids that the edge is known to hold in this phone's lease, and when to renew it. */
   leased: number[] = []
   renewAt = Infinity
-  #listenAt = 0
+  /** When it last caught up with the broadcast, and how soon it may ask again however fresh a query is to be. */
+  #caughtUpAt: number | undefined
+  #listenRetryAt = 0
   #leaseRetryAt = 0
-  #failures = 0
+  #listenFailures = 0
+  #leaseFailures = 0
   readonly #random: () => number
 
   constructor(random: () => number) {
@@ -66,7 +69,8 @@ export class Session {
 
   add(query: Query): void {
     this.queries.push(query)
-    this.#listenAt = 0
+    this.#caughtUpAt = undefined
+    this.#listenRetryAt = 0
   }
 
   remove(query: Query): void {
@@ -89,10 +93,12 @@ export class Session {
     const choresAt = Math.min(leaseAt, ...starting.map(({ retryAt }) => retryAt))
     const queries = this.#listeners()
     if (queries.length === 0) return { type: 'sleep', until: choresAt }
-    if (now < this.#listenAt) return { type: 'sleep', until: Math.min(choresAt, this.#listenAt) }
+    const freshMs = Math.min(...queries.map((each) => each.freshMs))
+    const staleAt = this.#caughtUpAt === undefined ? 0 : this.#caughtUpAt + freshMs
+    const listenAt = Math.max(staleAt, this.#listenRetryAt)
+    if (now < listenAt) return { type: 'sleep', until: Math.min(choresAt, listenAt) }
     const { incarnation, listening } = airOf(queries[0])
-    const waits =
-      queries.every(({ status }) => status === 'live') && queries.some(({ freshMs }) => freshMs === 0)
+    const waits = freshMs === 0 && queries.every(({ status }) => status === 'live')
     return {
       type: 'listen',
       queries,
@@ -139,7 +145,7 @@ export class Session {
   renewed(ids: number[], leaseMs: number, now: number): void {
     this.leased = ids
     this.renewAt = now + leaseMs / 2
-    this.#failures = 0
+    this.#leaseFailures = 0
   }
 
   heard(listen: Listen, { segments, next, time, more }: Delivery, now: number): void {
@@ -151,10 +157,10 @@ export class Session {
       place.cycle = Math.max(place.cycle, next)
       if (!more) query.setStatus('live')
     }
-    this.#failures = 0
+    this.#listenFailures = 0
     const idled = next <= listen.from && (more || now - listen.at < listen.waitMs / 2)
-    const pause = more ? 0 : Math.min(...this.queries.map(({ freshMs }) => freshMs))
-    this.#listenAt = now + (idled ? IDLE_PAUSE_MS : pause)
+    this.#caughtUpAt = more ? undefined : now
+    this.#listenRetryAt = idled ? now + IDLE_PAUSE_MS : 0
   }
 
   failed(action: Action, problem: Problem, now: number): void {
@@ -162,7 +168,9 @@ export class Session {
     const passing = status >= 500 || status === 429
     if (action.type === 'lease') {
       // A refusal will not change. Listening finds out what it means for the queries.
-      if (passing) this.#leaseRetryAt = now + this.#backoff(this.#failures++)
+      // And a lease that cannot be given up ends by itself.
+      const matters = action.ids.length > 0 || now < this.renewAt
+      if (passing && matters) this.#leaseRetryAt = now + this.#backoff(this.#leaseFailures++)
       else this.renewed(action.ids, 2 * MAX_BACKOFF_MS, now)
     } else if (action.type === 'listen') {
       for (const query of action.queries.filter(({ need }) => need === 'cycles')) {
@@ -171,10 +179,12 @@ export class Session {
         } else if (code === 'unknown-channel') query.lose('The channel was deleted.')
         else query.setStatus(passing ? 'offline' : 'error', problem)
       }
-      this.#listenAt = now + this.#backoff(this.#failures++)
+      this.#listenRetryAt = now + this.#backoff(this.#listenFailures++)
     } else if (action.type !== 'sleep' && action.query.need !== 'nothing') {
       const { query } = action
-      if (action.type === 'keyframe' && code === 'unknown-query') query.lose(message)
+      // A Prefix reads all its streams for any keyframe, so a deleted one may be another query's.
+      const outdated = code === 'unknown-query' || code === 'unknown-stream'
+      if (action.type === 'keyframe' && outdated) query.lose(message)
       else query.setStatus(passing ? 'offline' : 'error', problem)
       query.retryAt = now + this.#backoff(query.failures++)
     }

@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { createGateway } from '../../src/edge/gateway/gateway.ts'
 import { ADMIN, record, until } from '../support/api.ts'
 import { PORTFOLIO, TRADER, TRADES, tradesBetween } from '../support/market.ts'
@@ -148,4 +148,59 @@ it('a refused token is replaced through its function, and without one it ends th
   await expect(record(channel.phone({ token: 'stale' }), 'SELECT n FROM hits')).rejects.toMatchObject({
     code: 'unauthorized',
   })
+})
+
+it('a restored query over local tables alone is live at once', async () => {
+  const channel = await simulatedChannel()
+  const phone = channel.phone()
+  phone.client.table('seen', NUMBERS).upsert({ n: 1 })
+  await record(phone, 'SELECT count(*) FROM seen')
+  const { client } = channel.phone({ state: phone.client.save() })
+  expect(client.watch('SELECT count(*) FROM seen').current).toMatchObject({
+    status: 'live',
+    rows: [{ count: 1 }],
+  })
+})
+
+it('a gap that the app has yet to be told of outlasts a restart', async () => {
+  const channel = await simulatedChannel({ cycleRetentionMs: 1000 }, { hits: NUMBERS })
+  let keyframes = 0
+  const fetch = (url, init) =>
+    url.includes('/keyframes/') && keyframes++ > 0 ? Promise.reject('No signal') : channel.fetch(url, init)
+  const phone = channel.phone({ fetch })
+  const log = await record(phone, 'SELECT n FROM hits', POLLING)
+  await channel.push('hits', { n: 1 })
+  await channel.cycle(phone)
+  await goOffline(phone, log)
+  await channel.push('hits', { n: 2 })
+  await channel.cycle()
+  channel.world.skewMs += 5000
+  await channel.ok('POST', '/replan')
+  channel.env.gateway = createGateway(channel.world.peers, channel.world.clock)
+  phone.online = true
+  await until(() => expect(keyframes).toBeGreaterThan(1))
+
+  const after = await record(channel.phone({ state: phone.client.save() }), 'SELECT n FROM hits')
+  expect(after.gaps).toEqual([expect.stringContaining('longer than cycles are kept')])
+  expect(after.inserted).toEqual([{ n: 1 }])
+})
+
+it('a phone goes on polling when its clock is set back while it sleeps', async () => {
+  const channel = await simulatedChannel({}, { hits: NUMBERS })
+  const phone = channel.phone()
+  const { query } = await record(phone, 'SELECT n FROM hits', { freshMs: 20 })
+  const { now } = Date
+  const clock = vi.spyOn(Date, 'now')
+  onTestFinished(() => clock.mockRestore())
+  const stop = query.subscribe(({ rows }) => {
+    if (rows.length === 0) return
+    stop()
+    clock.mockImplementation(() => now() - 3_600_000)
+    channel.world.skewMs += 3_600_000
+  })
+  for (const n of [1, 2]) {
+    await channel.push('hits', { n })
+    await channel.cycle()
+    await vi.waitFor(() => expect(query.current.rows).toHaveLength(n), { timeout: 10_000 })
+  }
 })

@@ -76,3 +76,57 @@ it('with freshMs it catches up without waiting, and then sleeps that long', () =
   session.heard(session.next(1), { segments: [], next: 110, more: false }, 2)
   expect(session.next(2)).toEqual({ type: 'sleep', until: 30_002 })
 })
+
+it('a query that does not listen does not set the pace of those that do', () => {
+  const { session } = running(30_000)
+  const refused = new Query({ name: 'missing' })
+  session.add(refused)
+  session.failed(session.next(0), new Problem('unknown-query', 'No such query.'), 0)
+  session.heard(session.next(0), { segments: [], next: 3, more: false }, 1)
+  expect(session.next(1)).toEqual({ type: 'sleep', until: 30_001 })
+})
+
+it('a query subscribes again when its keyframe meets a deleted stream, which it may not even read', () => {
+  const { session, query } = running()
+  query.lose('Away.')
+  session.subscribed(query, query.subscription, 0)
+  session.failed(session.next(0), new Problem('unknown-stream', 'The stream has been deleted.'), 0)
+  expect(session.next(1000).type).toBe('subscribe')
+})
+
+it('it backs off from a Catalog that refuses its renewals, though cycles still come', () => {
+  const { session } = running()
+  let renewals = 0
+  for (let now = 500_000; now < 560_000; ) {
+    const action = session.next(now)
+    if (action.type === 'lease') {
+      renewals++
+      session.failed(action, new Problem('overloaded', 'Busy.'), now)
+    } else {
+      now += action.waitMs
+      session.heard(action, { segments: [], next: 3, more: false }, now)
+    }
+  }
+  expect(renewals).toBeLessThan(12)
+})
+
+it('with no query left, it stops trying to give up a lease that will end by itself', () => {
+  const { session, query } = running()
+  session.remove(query)
+  for (let now = 0; now < Infinity; now = session.next(now).until) {
+    expect(now).toBeLessThan(air.leaseMs)
+    session.failed(session.next(now), new Problem('unavailable', 'Down.'), now)
+  }
+})
+
+it('a window that was shown is not shown again after a gap, however few rows are kept', () => {
+  const { session, query } = running()
+  query.maxRows = 0
+  session.heard(session.next(0), { segments: [rows(11, 0, 7)], next: 4, more: false }, 1)
+  expect(query.takeUpdate().changes).toHaveLength(1)
+  query.lose('Away.')
+  session.subscribed(query, query.subscription, 2)
+  const payload = encodeKeyframe({ time: 0, flows: new Map([[ROOT, { rows: [[7]] }]]) })
+  session.keyframed(query, { step: 12, payload })
+  expect(query.takeUpdate()).toMatchObject({ gap: 'Away.', changes: [] })
+})

@@ -126,6 +126,7 @@ export class Disseminator {
     this.#armedAt = Infinity
     head.tickedAt = now
     await this.#pull().catch(this.#report)
+    if (!this.#stored) return
 
     const { periodMs } = head.settings
     const heads = this.#streamHeads()
@@ -171,13 +172,15 @@ export class Disseminator {
     return { next, ticks, publishedBytes, oldest: this.#cycles.oldest() ?? next }
   }
 
-  /** Erases the channel's prefixes, and then itself. */
-  async destroy(): Promise<void> {
-    await Promise.all([...this.#producers.values()].map((producer) => producer.erase()))
-    this.#stored = undefined
-    this.#producers.clear()
-    this.#release()
-    await this.#store.erase()
+  /** Erases the channel's prefixes, and then itself. No pull can add one meanwhile. */
+  destroy(): Promise<void> {
+    return this.#pulls.run(async () => {
+      await Promise.all([...this.#producers.values()].map((producer) => producer.erase()))
+      this.#stored = undefined
+      this.#producers.clear()
+      this.#release()
+      await this.#store.erase()
+    })
   }
 
   get #head(): Head {
@@ -208,19 +211,17 @@ export class Disseminator {
     })
   }
 
-  /** Asks each stream once, for the earliest watermark that any prefix awaits from it. */
+  /**
+   * Asks a stream once for each watermark awaited from it. Asking for the earliest alone would let a
+   * prefix that is stuck keep the windows of the others from closing.
+   */
   #streamHeads(): StreamHeads {
-    const awaited = new Map<number, number>()
-    for (const { state } of this.#producers.values()) {
-      for (const [stream, watermark] of Object.entries(state.awaited)) {
-        awaited.set(Number(stream), Math.min(watermark, awaited.get(Number(stream)) ?? Infinity))
-      }
-    }
-    const asked = new Map<number, ReturnType<StreamHeads>>()
-    return (stream) => {
-      const answer =
-        asked.get(stream) ?? this.#peers.stream(this.#head.channel, stream).head(awaited.get(stream) ?? null)
-      asked.set(stream, answer)
+    const { channel } = this.#head
+    const asked = new Map<string, ReturnType<StreamHeads>>()
+    return (stream, awaited) => {
+      const key = `${stream}/${awaited}`
+      const answer = asked.get(key) ?? this.#peers.stream(channel, stream).head(awaited)
+      asked.set(key, answer)
       return answer
     }
   }

@@ -17,7 +17,10 @@ export interface ProducerState extends Pick<Production, 'behind' | 'cursors' | '
   retired: boolean
 }
 
-export type StreamHeads = (stream: number) => Promise<{ cursor: number; dueAt: number | null }>
+export type StreamHeads = (
+  stream: number,
+  awaited: number | null,
+) => Promise<{ cursor: number; dueAt: number | null }>
 
 export function newProducer(id: number): ProducerState {
   const nothingYet = { behind: false, cursors: {}, awaited: {}, dueAt: null }
@@ -30,7 +33,9 @@ export class Producer {
   /** What it has produced and the Disseminator has yet to publish. */
   arrived: Production | undefined
   erased = false
-  busy = false
+  #busy = false
+  /** A tick came while it was late, perhaps for input that its answer does not cover. */
+  #passedOver = false
   /** When a silent stream will close one of its windows. */
   #windowDueAt = Infinity
   #failures = 0
@@ -48,9 +53,9 @@ export class Producer {
   /** When it next has something to do, if nobody appends before then. */
   dueAt(): number {
     const { wanted, produced, behind, retired, dueAt } = this.state
-    if (this.busy) return Infinity
+    if (this.#busy) return Infinity
     if (this.#failures > 0) return this.#retryAt
-    if (this.arrived || produced < wanted || behind || retired) return 0
+    if (this.arrived || this.#passedOver || produced < wanted || behind || retired) return 0
     return Math.min(dueAt ?? Infinity, this.#windowDueAt)
   }
 
@@ -60,8 +65,9 @@ export class Producer {
 
   /** One tick's work: it calls the Prefix only if that has a new plan, new input or a window due. */
   async advance(heads: StreamHeads, tick: number, now: number, periodMs: number): Promise<void> {
-    if (this.busy || this.arrived || now < this.#retryAt) return
-    this.busy = true
+    this.#passedOver = this.#busy || this.arrived !== undefined
+    if (this.#passedOver || now < this.#retryAt) return
+    this.#busy = true
     try {
       await this.#lane.run(() => this.#advance(heads, tick, now))
       this.#failures = 0
@@ -69,7 +75,7 @@ export class Producer {
       this.#retryAt = now + Math.min(MAX_BACKOFF_MS, Math.min(periodMs, 1000) * (2 ** this.#failures++ - 1))
       throw error
     } finally {
-      this.busy = false
+      this.#busy = false
     }
   }
 
@@ -85,15 +91,21 @@ export class Producer {
     }
   }
 
-  async erase(): Promise<void> {
+  /** It waits its turn, since an install that came after it would make the Prefix's storage anew. */
+  erase(): Promise<void> {
+    return this.#lane.run(() => this.#erase())
+  }
+
+  async #erase(): Promise<void> {
     await this.#peers.prefix(this.#channel, this.state.id).destroy()
     this.erased = true
   }
 
   async #advance(heads: StreamHeads, tick: number, now: number): Promise<void> {
+    if (this.erased) return
     const { state } = this
     const settled = state.produced >= state.wanted && !state.behind
-    if (settled && state.retired) return this.erase()
+    if (settled && state.retired) return this.#erase()
     if (settled && now < (state.dueAt ?? Infinity) && !(await this.#hasInput(heads))) return
     await this.#install(tick)
     const production = await this.#peers.prefix(this.#channel, state.id).produce(state.acknowledged)
@@ -103,15 +115,16 @@ export class Producer {
   }
 
   async #hasInput(heads: StreamHeads): Promise<boolean> {
-    const read = Object.entries(this.state.cursors)
-    const found = await Promise.all(read.map(([stream]) => heads(Number(stream))))
+    const { cursors, awaited } = this.state
+    const streams = Object.keys(cursors).map(Number)
+    const found = await Promise.all(streams.map((id) => heads(id, awaited[id] ?? null)))
     this.#windowDueAt = Math.min(...found.map(({ dueAt }) => dueAt ?? Infinity))
-    return found.some(({ cursor }, i) => cursor > read[i][1])
+    return found.some(({ cursor }, i) => cursor > cursors[streams[i]])
   }
 
   async #install(tick: number): Promise<void> {
     const { state } = this
-    if (state.installed >= state.wanted) return
+    if (this.erased || state.installed >= state.wanted) return
     const plan = await this.#peers.catalog(this.#channel).prefixPlan(this.#channel, state.id)
     await this.#peers.prefix(this.#channel, state.id).install(plan, tick)
     state.installed = plan.version

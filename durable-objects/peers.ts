@@ -9,12 +9,17 @@ const BACKOFF_MS = 50
 
 export interface Env {
   EBBCAST_ADMIN_TOKEN?: string
+  /** Which private addresses feeds may be fetched from. */
+  EBBCAST_ALLOW_PRIVATE?: string
   DIRECTORY: DurableObjectNamespace
   SETTINGS: DurableObjectNamespace
   CATALOG: DurableObjectNamespace
   STREAM: DurableObjectNamespace
   PREFIX: DurableObjectNamespace
   DISSEMINATOR: DurableObjectNamespace
+  SCHEDULER: DurableObjectNamespace
+  MASHUP: DurableObjectNamespace
+  FEED: DurableObjectNamespace
 }
 
 export function peersOf(env: Env): Peers {
@@ -30,6 +35,9 @@ export function peersOf(env: Env): Peers {
     stream: (channel, id) => remote(native(env.STREAM, `${channel}/${id}`)),
     prefix: (channel, id) => remote(native(env.PREFIX, `${channel}/${id}`)),
     disseminator: (channel) => remote(native(env.DISSEMINATOR, channel)),
+    scheduler: (channel) => remote(native(env.SCHEDULER, channel)),
+    mashup: (channel, id) => remote(native(env.MASHUP, `${channel}/${id}`)),
+    feed: (channel, host) => remote(native(env.FEED, `${channel}/${host}`)),
   }
 }
 

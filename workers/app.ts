@@ -7,6 +7,7 @@ import type { AppEnv } from './context.ts'
 import { secretOf } from './guard.ts'
 import { broadcast } from './routes/broadcast.ts'
 import { channels } from './routes/channels.ts'
+import { pipes } from './routes/pipes.ts'
 import { queries } from './routes/queries.ts'
 import { streams } from './routes/streams.ts'
 import { subscriptions } from './routes/subscriptions.ts'
@@ -17,8 +18,8 @@ export const app = new Hono<AppEnv>({ strict: false })
 app.use(
   cors({
     allowMethods: ['GET', 'HEAD', 'PUT', 'PATCH', 'POST', 'DELETE'],
-    allowHeaders: ['authorization', 'content-type', 'idempotency-key', 'range'],
-    exposeHeaders: ['retry-after', 'content-range'],
+    allowHeaders: ['authorization', 'content-type', 'idempotency-key', 'range', 'if-none-match'],
+    exposeHeaders: ['retry-after', 'content-range', 'etag'],
     maxAge: 86_400,
   }),
 )
@@ -41,7 +42,8 @@ app.use(
 
 app.get('/v1/health', (c) => c.json({ status: 'ok' }))
 app.route('/v1/channels', channels)
-for (const routes of [streams, queries, subscriptions, broadcast]) app.route('/v1/channels/:channel', routes)
+for (const routes of [streams, queries, subscriptions, broadcast, pipes])
+  app.route('/v1/channels/:channel', routes)
 
 app.notFound((c) =>
   problemResponse(new Problem('not-found', `There is no route ${c.req.method} ${c.req.path}.`)),
@@ -55,6 +57,8 @@ app.onError((error) => {
 function problemResponse(problem: Problem): Response {
   const headers = new Headers({ 'content-type': 'application/problem+json', 'cache-control': 'no-store' })
   if (problem.code === 'unauthorized') headers.set('www-authenticate', 'Bearer')
-  if (problem.code === 'overloaded' || problem.code === 'unavailable') headers.set('retry-after', '1')
+  if (problem.code === 'overloaded' || problem.code === 'unavailable') {
+    headers.set('retry-after', String(problem.members.retryAfter ?? 1))
+  }
   return new Response(JSON.stringify(problem), { status: problem.status, headers })
 }

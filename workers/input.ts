@@ -1,24 +1,10 @@
-import { z } from 'zod'
+import type { z } from 'zod'
+import { checked } from '../src/checked.ts'
 import { Problem } from '../src/problem.ts'
-import { didYouMean } from '../src/suggest.ts'
 import type { AppContext } from './context.ts'
 
 /** A definition or a subscription. Only events come in larger bodies. */
 const MAX_JSON_LENGTH = 256 * 1024
-const MAX_ISSUES = 5
-
-/** Checks a value from a request. `where` names it in the error. */
-export function checked<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
-  const result = schema.safeParse(value)
-  if (result.success) return result.data
-  const known = schema instanceof z.ZodObject ? Object.keys(schema.shape) : []
-  const faults = result.error.issues.slice(0, MAX_ISSUES).map((issue) => {
-    const hint =
-      issue.code === 'unrecognized_keys' && issue.path.length === 0 ? didYouMean(issue.keys[0], known) : ''
-    return `${issue.path.length > 0 ? `${issue.path.join('.')}: ` : ''}${issue.message.replace(/[^.?]$/, '$&.')}${hint}`
-  })
-  throw new Problem('invalid-request', `${where} is not valid. ${faults.join(' ')}`)
-}
 
 /** An empty body counts as `{}`. */
 export async function jsonBody<T>(c: AppContext, schema: z.ZodType<T>): Promise<T> {

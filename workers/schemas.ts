@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { ORGANIZATIONS } from '../src/broadcast/format.ts'
 import { STREAM_DEFAULTS } from '../src/edge/stream/definition.ts'
 import { LIMITS } from '../src/limits.ts'
+import { POLICIES } from '../src/mashup/policies.ts'
 import { ALGORITHMS } from '../src/placement/algorithms.ts'
 import { COLUMN_TYPES, type Column, type Schema } from '../src/schema.ts'
 import type { LocalTable } from '../src/sql/compile.ts'
@@ -46,6 +47,10 @@ export const channelBody = z
     periodMs: between(10, DAY_MS),
     placement: z.enum(ALGORITHMS),
     public: z.boolean(),
+    scheduling: z.enum(POLICIES),
+    poolSize: between(1, 1000),
+    perHost: between(1, 1000),
+    shareFetches: z.boolean(),
     leaseMs: between(1000, 30 * DAY_MS),
     cycleRetentionMs: between(1000, 30 * DAY_MS),
     profiles: z

@@ -25,6 +25,8 @@ export interface DevServerOptions {
   token?: string
   /** The pause between cron runs. Without it the cron fires only through `fireCron`. */
   cronMs?: number
+  /** Another entry than the one in wrangler.toml. */
+  main?: string
 }
 
 export interface DevServer {
@@ -35,6 +37,11 @@ export interface DevServer {
   close(): Promise<void>
 }
 
+/** On a developer's machine feeds may be on loopback, and wherever the environment adds. */
+export function allowedLocally(): string {
+  return ['loopback', process.env.EBBCAST_ALLOW_PRIVATE].filter(Boolean).join()
+}
+
 export function newToken(): string {
   return randomBytes(16).toString('hex')
 }
@@ -43,7 +50,7 @@ export function newToken(): string {
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
   const { port = 0, dataDir, token = newToken(), cronMs } = options
   await checkPort(port)
-  const miniflare = await launch(port, dataDir && resolve(dataDir), token)
+  const miniflare = await launch(port, dataDir && resolve(dataDir), token, options.main)
   const { origin: url } = await miniflare.ready.catch(async (error) => {
     await miniflare.dispose().catch(() => undefined)
     throw error.code === 'ERR_ADDRESS_IN_USE' ? portTaken(port) : error
@@ -74,7 +81,12 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   return { url, token, fireCron, close }
 }
 
-async function launch(port: number, dataDir: string | undefined, token: string): Promise<Miniflare> {
+async function launch(
+  port: number,
+  dataDir: string | undefined,
+  token: string,
+  main?: string,
+): Promise<Miniflare> {
   Object.assign(process.env, OFFLINE)
   // These take a second to load, which commands that need no server should not pay.
   const [esbuild, { Miniflare, convertV4MiniflareOptions }, { unstable_readConfig }] = await Promise.all([
@@ -84,7 +96,7 @@ async function launch(port: number, dataDir: string | undefined, token: string):
   ])
   const config = unstable_readConfig({ config: join(ROOT, 'wrangler.toml') })
   const { outputFiles } = await esbuild.build({
-    entryPoints: [config.main as string],
+    entryPoints: [main ?? (config.main as string)],
     absWorkingDir: ROOT,
     bundle: true,
     write: false,
@@ -107,7 +119,7 @@ async function launch(port: number, dataDir: string | undefined, token: string):
       script: outputFiles[0].text,
       compatibilityDate: config.compatibility_date,
       compatibilityFlags: config.compatibility_flags,
-      bindings: { ...config.vars, EBBCAST_ADMIN_TOKEN: token },
+      bindings: { EBBCAST_ALLOW_PRIVATE: allowedLocally(), ...config.vars, EBBCAST_ADMIN_TOKEN: token },
       durableObjects: Object.fromEntries(
         objects.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
       ),

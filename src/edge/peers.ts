@@ -1,8 +1,11 @@
 import type { Catalog } from './catalog/catalog.ts'
 import type { Directory } from './directory.ts'
 import type { Disseminator } from './disseminator/disseminator.ts'
+import type { Feed } from './feed/feed.ts'
+import type { Mashup } from './mashup.ts'
 import type { Remote } from './platform.ts'
 import type { Prefix } from './prefix/prefix.ts'
+import type { Scheduler } from './scheduler/scheduler.ts'
 import type { SettingsStore } from './settings.ts'
 import type { Stream } from './stream/stream.ts'
 
@@ -17,4 +20,7 @@ export interface Peers {
   stream(channel: ChannelKey, id: number): Remote<Stream>
   prefix(channel: ChannelKey, id: number): Remote<Prefix>
   disseminator(channel: ChannelKey): Remote<Disseminator>
+  scheduler(channel: ChannelKey): Remote<Scheduler>
+  mashup(channel: ChannelKey, id: number): Remote<Mashup>
+  feed(channel: ChannelKey, host: string): Remote<Feed>
 }

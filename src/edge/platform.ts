@@ -15,6 +15,18 @@ export interface Clock {
   within(ms: number, work: Promise<unknown>): Promise<void>
 }
 
+/** What `work` gives, or undefined if that takes longer than `ms`. */
+export async function answerWithin<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T | undefined> {
+  let answer: T | undefined
+  await clock.within(
+    ms,
+    work.then((value) => {
+      answer = value
+    }),
+  )
+  return answer
+}
+
 /** All that an object's logic knows of where it runs, so that a simulator can stand in for Cloudflare. */
 export interface Platform extends Clock {
   db: Database

@@ -1,4 +1,5 @@
 import type { Organization } from '../broadcast/format.ts'
+import type { PolicyName } from '../mashup/policies.ts'
 import type { Algorithm } from '../placement/algorithms.ts'
 import { BUILT_IN_PROFILES, type Profile } from '../placement/profiles.ts'
 
@@ -14,6 +15,12 @@ export interface ChannelSettings {
   cycleRetentionMs: number
   /** Device profiles beside the built-in ones. */
   profiles: Record<string, Profile>
+  /** The order in which mashlets run, and how many run at once. */
+  scheduling: PolicyName
+  poolSize: number
+  /** How many requests one host may have in flight, and whether runs that want one URL share a request. */
+  perHost: number
+  shareFetches: boolean
 }
 
 /** `revision` rises with each change, so that a late copy cannot replace a newer one. */
@@ -27,6 +34,10 @@ export const DEFAULT_SETTINGS: ChannelSettings = {
   leaseMs: 3_600_000,
   cycleRetentionMs: 3_600_000,
   profiles: {},
+  scheduling: 'fair-lazy-start',
+  poolSize: 64,
+  perHost: 6,
+  shareFetches: true,
 }
 
 export interface SettingsStore {

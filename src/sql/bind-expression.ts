@@ -33,6 +33,8 @@ export interface Scope {
   column(term: ColumnTerm): Typed
   now(at: number): Typed
   aggregate(call: Call): Typed
+  /** A function that only this scope has. */
+  call?(call: Call): Typed | undefined
 }
 
 /** Types the expressions of one compilation, and keeps their total size within bounds. */
@@ -91,6 +93,8 @@ export class ExpressionBinder {
     const { name, at } = call
     if (call.star && name !== 'count')
       throw sqlError(at, `Only count() takes *.${didYouMean(name, ['count'])}`)
+    const own = scope.call?.(call)
+    if (own) return own
     if (AGGREGATES.has(name)) return scope.aggregate(call)
     if (WINDOWS.includes(name)) {
       throw sqlError(

@@ -175,9 +175,14 @@ class ExpressionParser {
     const callable = tokens.seesName() || ['cast', 'left', 'right'].includes(word)
     if (kind === 'word' && callable && tokens.take(word, '(')) return this.#call(word, at)
 
-    const name = tokens.name('an expression')
-    if (!tokens.take('.')) return { kind: 'column', name, at }
-    return { kind: 'column', table: name, name: tokens.name('a column name', true), at }
+    // More than one dot makes a path into a pipe's item.
+    let name = tokens.name('an expression')
+    let table: Name | undefined
+    while (tokens.take('.')) {
+      table = table ? { ...table, text: `${table.text}.${name.text}` } : name
+      name = tokens.name('a column name', true)
+    }
+    return { kind: 'column', table, name, at }
   }
 
   #number(): Term {

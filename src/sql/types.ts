@@ -75,10 +75,17 @@ export function columnType(type: SqlType): ColumnType {
   return type === 'interval' ? 'number' : type === 'unknown' ? 'text' : type
 }
 
-/** `value` as `type`, if it has that type or is a literal that reads as one. */
+/**
+ * `value` as `type`, if it has that type or is a literal that reads as one. A field of a pipe's item
+ * has no declared type either: it comes as text, and is read as `type` item by item.
+ */
 export function tryCoerce(value: Typed, type: SqlType): Expr | undefined {
   if (value.type === type) return value.expr
-  if (value.type !== 'unknown' || !('lit' in value.expr)) return undefined
+  if (value.type !== 'unknown') return undefined
+  if (!('lit' in value.expr)) {
+    const fn = CASTS[`text to ${type}`]
+    return fn ? apply(fn, value.expr) : type === 'text' ? value.expr : undefined
+  }
   if (value.expr.lit === null) return value.expr
   const lit = readLiteral(value.expr.lit as string, type)
   return lit === null ? undefined : { lit }

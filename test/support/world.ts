@@ -3,7 +3,10 @@ import { answer, clock } from '../../durable-objects/host.ts'
 import { Catalog } from '../../src/edge/catalog/catalog.ts'
 import { Directory } from '../../src/edge/directory.ts'
 import { Disseminator } from '../../src/edge/disseminator/disseminator.ts'
+import { Feed } from '../../src/edge/feed/feed.ts'
+import { Mashup } from '../../src/edge/mashup.ts'
 import { Prefix } from '../../src/edge/prefix/prefix.ts'
+import { Scheduler } from '../../src/edge/scheduler/scheduler.ts'
 import { DEFAULT_SETTINGS } from '../../src/edge/settings.ts'
 import { Stream } from '../../src/edge/stream/stream.ts'
 import { Problem } from '../../src/problem.ts'
@@ -28,6 +31,9 @@ const LOGIC = {
   stream: Stream,
   prefix: Prefix,
   disseminator: Disseminator,
+  scheduler: Scheduler,
+  mashup: Mashup,
+  feed: Feed,
 }
 
 /** One Durable Object: storage and an alarm that last, and an instance that can be evicted at any await. */
@@ -91,7 +97,10 @@ class Slot {
     }
     const report = (error) => error.code === 'unavailable' || this.world.reported.push(error)
     const { now, within } = this.world.clock
-    instance.logic = new LOGIC[this.kind]({ db, setAlarm, report, now, within }, this.world.peersFor(alive))
+    instance.logic = new LOGIC[this.kind](
+      { db, setAlarm, report, now, within },
+      this.kind === 'feed' ? this.world.network : this.world.peersFor(alive),
+    )
     return instance
   }
 }
@@ -103,6 +112,8 @@ export class World {
   slots = new Map<string, Slot>()
   /** Errors that objects reported, other than lost calls. */
   reported = []
+  /** What feeds are fetched through. Nothing leaves the process. */
+  network = { allowed: '', fetch: async (_url, _init) => new Response('', { status: 404 }) }
   skewMs = 0
   clock = { now: () => Date.now() + this.skewMs, within: clock.within }
   /** Called before each call between objects, and after it. It may evict, wait, or return true to lose the call. */

@@ -1,11 +1,12 @@
 import { Hono } from 'hono'
+import { checked } from '../../src/checked.ts'
 import type { Channel } from '../../src/edge/gateway/channels.ts'
 import { readPlan } from '../../src/edge/planner/replan.ts'
 import { formatTimestamp } from '../../src/values.ts'
 import { issueToken } from '../access.ts'
 import { type AppEnv, channelOf, gatewayOf } from '../context.ts'
 import { needs, secretOf } from '../guard.ts'
-import { checked, jsonBody } from '../input.ts'
+import { jsonBody } from '../input.ts'
 import { channelBody, channelName, tokenBody } from '../schemas.ts'
 
 export const channels = new Hono<AppEnv>()

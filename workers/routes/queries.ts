@@ -1,10 +1,11 @@
 import { Hono } from 'hono'
+import { checked } from '../../src/checked.ts'
 import type { DescribedQuery } from '../../src/edge/catalog/definitions.ts'
 import { firstCut } from '../../src/edge/gateway/subscriptions.ts'
 import { declarationOf } from '../../src/schema.ts'
 import { type AppEnv, channelOf, gatewayOf } from '../context.ts'
 import { needs } from '../guard.ts'
-import { checked, jsonBody, queryString } from '../input.ts'
+import { jsonBody, queryString } from '../input.ts'
 import { force, queryBody, sqlName } from '../schemas.ts'
 
 export const queries = new Hono<AppEnv>()

@@ -1,5 +1,6 @@
 import { Hono } from 'hono'
 import { sha256 } from 'hono/utils/crypto'
+import { checked } from '../../src/checked.ts'
 import type { StreamDefinition } from '../../src/edge/stream/definition.ts'
 import type { Idempotency } from '../../src/edge/stream/receipts.ts'
 import { formatOf, type ReadOptions, readEvents } from '../../src/formats/events.ts'
@@ -9,7 +10,7 @@ import { declarationOf, type Events, type Schema } from '../../src/schema.ts'
 import { formatTimestamp } from '../../src/values.ts'
 import { type AppContext, type AppEnv, channelOf, gatewayOf } from '../context.ts'
 import { needs } from '../guard.ts'
-import { checked, jsonBody, queryString } from '../input.ts'
+import { jsonBody, queryString } from '../input.ts'
 import { force, readOptions, schemaBody, sqlName, streamBody } from '../schemas.ts'
 
 export const streams = new Hono<AppEnv>()

@@ -70,6 +70,7 @@ export class Channels {
   tend(channel: Channel): Promise<void> {
     return this.#creating(channel, async () => {
       await replan(this.#peers, channel.key, channel.settings, this.#clock.now())
+      await this.#peers.scheduler(channel.key).configure(channel.key, channel.settings)
       await this.eraseDoomedStreams(channel.key)
     })
   }
@@ -110,6 +111,7 @@ export class Channels {
       const written = await this.#peers.settings(key).write(changes, replace)
       await this.#peers.catalog(key).open()
       await this.#peers.disseminator(key).configure(key, written)
+      await this.#peers.scheduler(key).configure(key, written)
       return written
     })
     return this.#recent.set(ref.name, { ...ref, key, settings })
@@ -136,6 +138,7 @@ export class Channels {
   }
 
   async #erase(key: ChannelKey): Promise<void> {
+    await this.#peers.scheduler(key).destroy()
     await this.#peers.disseminator(key).destroy()
     await this.#peers.catalog(key).close()
     await this.eraseDoomedStreams(key)

@@ -2,6 +2,7 @@ import type { Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
 import { Channels } from './channels.ts'
 import { Cycles } from './cycles.ts'
+import { Pipes } from './pipes.ts'
 import { Streams } from './streams.ts'
 import { Subscriptions } from './subscriptions.ts'
 
@@ -13,15 +14,18 @@ export interface Gateway {
   streams: Streams
   subscriptions: Subscriptions
   cycles: Cycles
+  pipes: Pipes
 }
 
 export function createGateway(peers: Peers, clock: Clock): Gateway {
   const channels = new Channels(peers, clock)
+  const streams = new Streams(peers, clock, channels)
   return {
     peers,
     clock,
     channels,
-    streams: new Streams(peers, clock, channels),
+    streams,
+    pipes: new Pipes(peers, clock, channels, streams),
     subscriptions: new Subscriptions(peers, channels),
     cycles: new Cycles(peers, clock),
   }

@@ -41,6 +41,7 @@ export class Streams {
 
   async delete(channel: string, name: string, force: boolean): Promise<void> {
     const { key } = await this.#channels.get(channel)
+    await this.#peers.scheduler(key).checkUnpublished(name)
     await this.#peers.catalog(key).deleteStream(name, force)
     this.#recent.delete(`${key}/${name.toLowerCase()}`)
     await this.#channels.propagate(key)

@@ -1,0 +1,69 @@
+import { LIMITS } from '../../limits.ts'
+import { inBatches } from '../../mashup/in-batches.ts'
+import type { Pipe } from '../../mashup/pipe.ts'
+import { Problem } from '../../problem.ts'
+import type { Value } from '../../schema.ts'
+import type { FeedHealth } from '../feed/feed.ts'
+import type { Peers } from '../peers.ts'
+import { answerWithin, type Clock } from '../platform.ts'
+import { ITEM_TABLE } from '../scheduler/publisher.ts'
+import type { StoredPipe } from '../scheduler/repository.ts'
+import type { Scheduler } from '../scheduler/scheduler.ts'
+import { STREAM_DEFAULTS } from '../stream/definition.ts'
+import type { Channels } from './channels.ts'
+import type { Streams } from './streams.ts'
+
+const HOSTS_PER_PAGE = 500
+/** The Scheduler ends a run at its limit. One that has not answered this much later is lost. */
+const GRACE_MS = 5000
+
+type Ran = Awaited<ReturnType<Scheduler['run']>>
+
+/** Defining and running pipes. */
+export class Pipes {
+  readonly #peers: Peers
+  readonly #clock: Clock
+  readonly #channels: Channels
+  readonly #streams: Streams
+
+  constructor(peers: Peers, clock: Clock, channels: Channels, streams: Streams) {
+    this.#peers = peers
+    this.#clock = clock
+    this.#channels = channels
+    this.#streams = streams
+  }
+
+  /** A schedule's stream is made, as a table of items, if there is none of that name. */
+  async put(channel: string, name: string, pipe: Pipe): Promise<StoredPipe> {
+    const scheduler = this.#peers.scheduler((await this.#channels.get(channel)).key)
+    const stream = pipe.schedule?.stream
+    if (stream !== undefined) {
+      await scheduler.checkPipe(name, pipe)
+      const known = (await this.#streams.list(channel)).some(
+        (each) => each.name.toLowerCase() === stream.toLowerCase(),
+      )
+      if (!known) await this.#streams.put(channel, { name: stream, schema: ITEM_TABLE, ...STREAM_DEFAULTS })
+    }
+    return scheduler.putPipe(name, pipe)
+  }
+
+  run(channel: string, name: string, params: Record<string, Value>): Promise<Ran> {
+    return this.#channels.using(channel, async ({ key }) => {
+      const ran = await answerWithin(
+        this.#clock,
+        LIMITS.runMs + GRACE_MS,
+        this.#peers.scheduler(key).run(name, params),
+      )
+      if (ran) return ran
+      throw new Problem('unavailable', 'The Scheduler did not answer. Try again.')
+    })
+  }
+
+  /** The health of the feeds on a page of hosts, and where the next page starts. */
+  async feeds(channel: string, after: string): Promise<{ feeds: FeedHealth[]; after?: string }> {
+    const { key } = await this.#channels.get(channel)
+    const hosts = await this.#peers.scheduler(key).hosts(after, HOSTS_PER_PAGE)
+    const health = await inBatches(hosts, (host) => this.#peers.feed(key, host).health())
+    return { feeds: health.flat(), after: hosts[HOSTS_PER_PAGE - 1] }
+  }
+}

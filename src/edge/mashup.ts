@@ -1,0 +1,159 @@
+import type { Item, Reading } from '../formats/feeds/item.ts'
+import { LIMITS } from '../limits.ts'
+import { Execution, type Fetched, itemsToJson } from '../mashup/execution.ts'
+import type { Warning } from '../mashup/pipe.ts'
+import type { PipeNode } from '../mashup/plan.ts'
+import { outputOf } from '../mashup/splitter.ts'
+import { Problem } from '../problem.ts'
+import type { Value } from '../schema.ts'
+import type { FeedAnswer, Manners } from './feed/feed.ts'
+import { shownUrl } from './feed/shown-url.ts'
+import type { ChannelKey, Peers } from './peers.ts'
+import type { Clock } from './platform.ts'
+
+/** Half of an isolate's memory. */
+const MAX_HELD_BYTES = 64 * 1024 * 1024
+
+/** One mashlet to run. All of a run's go to one Mashup object, so that its data never has to move. */
+export interface Assignment {
+  channel: ChannelKey
+  run: string
+  nodes: PipeNode[]
+  /** The outputs that it reads, and how many mashlets will read its own. With none, it is the root. */
+  inputs: string[]
+  readers: number
+  params: Record<string, Value>
+  fetchBytes: number
+  manners: Manners
+}
+
+export interface Outcome {
+  bytes: number
+  warnings: Warning[]
+  hosts: string[]
+  /** From the root: the items as JSON, and the run's PMT, which is the bytes that it held, summed over time. */
+  result?: { json: Uint8Array; byteMs: number }
+}
+
+/** One run's data, kept as JSON bytes: they are compact, and their size is exact. */
+class Holding {
+  readonly outputs = new Map<string, { json: Uint8Array; readers: number }>()
+  bytes = 0
+  byteMs = 0
+  changedAt: number
+
+  constructor(now: number) {
+    this.changedAt = now
+  }
+
+  change(by: number, now: number): void {
+    this.byteMs += this.bytes * (now - this.changedAt)
+    this.bytes += by
+    this.changedAt = now
+  }
+}
+
+/** Runs mashlets, and holds each one's output in memory until all its readers have run. It stores nothing. */
+export class Mashup {
+  readonly #clock: Clock
+  readonly #peers: Pick<Peers, 'feed'>
+  readonly #runs = new Map<string, Holding>()
+
+  constructor(clock: Clock, peers: Pick<Peers, 'feed'>) {
+    this.#clock = clock
+    this.#peers = peers
+  }
+
+  async execute(assignment: Assignment): Promise<Outcome> {
+    const { run, nodes, inputs, readers, params, fetchBytes } = assignment
+    const holding = this.#holding(run)
+    const held = inputs.map((id) => holding.outputs.get(id) ?? evicted())
+    const hosts = new Set<string>()
+    let fetched = 0
+    const fetch = async (url: string, reading: Reading): Promise<Fetched> => {
+      const answer = await this.#fetch(assignment, url, reading, hosts)
+      const bytes = Math.max(0, Math.min(answer.bytes, fetchBytes - fetched))
+      fetched += bytes
+      holding.change(bytes, this.#clock.now())
+      return answer
+    }
+
+    const execution = new Execution({ params, now: this.#clock.now(), fetchBytes, fetch })
+    const parsed = new Map(
+      held.map(({ json }, i) => [inputs[i], JSON.parse(new TextDecoder().decode(json)) as Item[]]),
+    )
+    const json = new TextEncoder().encode(
+      itemsToJson(await execution.run(nodes, (id) => parsed.get(id) as Item[])),
+    )
+
+    let freed = fetched
+    for (const [i, input] of held.entries()) {
+      if (--input.readers === 0 && holding.outputs.delete(inputs[i])) freed += input.json.length
+    }
+    holding.change(json.length - freed, this.#clock.now())
+    const outcome = { bytes: json.length, warnings: execution.warnings, hosts: [...hosts] }
+    if (readers === 0) {
+      this.drop(run)
+      return { ...outcome, result: { json, byteMs: holding.byteMs } }
+    }
+    holding.outputs.set(outputOf(assignment), { json, readers })
+    if (this.heldBytes() <= MAX_HELD_BYTES) return outcome
+    this.drop(run)
+    throw new Problem('overloaded', 'Too many large pipes are running at once.')
+  }
+
+  drop(run: string): void {
+    this.#runs.delete(run)
+  }
+
+  /** A run whose Scheduler was lost is never dropped by it, so one that has been still for too long is dropped here. */
+  heldBytes(): number {
+    let bytes = 0
+    for (const [run, holding] of this.#runs) {
+      if (this.#clock.now() - holding.changedAt > LIMITS.runMs) this.drop(run)
+      else bytes += holding.bytes
+    }
+    return bytes
+  }
+
+  #holding(run: string): Holding {
+    const holding = this.#runs.get(run) ?? new Holding(this.#clock.now())
+    this.#runs.set(run, holding)
+    return holding
+  }
+
+  async #fetch(
+    { channel, manners }: Assignment,
+    url: string,
+    reading: Reading,
+    hosts: Set<string>,
+  ): Promise<Fetched> {
+    const host = hostOf(url)
+    if (!host)
+      return { items: [], bytes: 0, url: '', warning: `${JSON.stringify(url.slice(0, 80))} is not a URL.` }
+    hosts.add(host)
+    const answer = await this.#peers
+      .feed(channel, host)
+      .get(url, reading, manners)
+      .catch(
+        (error: Error): FeedAnswer => ({
+          json: '[]',
+          count: 0,
+          warning: `It could not be fetched. ${error.message}`,
+        }),
+      )
+    return fetchedFrom(url, answer)
+  }
+}
+
+export function fetchedFrom(url: string, { json, feeds, warning }: FeedAnswer): Fetched {
+  return { items: JSON.parse(json) as Item[], bytes: json.length, feeds, warning, url: shownUrl(url) }
+}
+
+export function hostOf(url: string): string | undefined {
+  return URL.canParse(url) ? new URL(url).host : undefined
+}
+
+function evicted(): never {
+  throw new Problem('unavailable', "A Mashup object lost the run's data.")
+}

@@ -1,0 +1,158 @@
+import { readEvents } from '../../formats/events.ts'
+import { digest } from '../../formats/feeds/digest.ts'
+import type { Item } from '../../formats/feeds/item.ts'
+import { getPath, textOf } from '../../mashup/paths.ts'
+import type { Schedule } from '../../mashup/pipe.ts'
+import { Problem } from '../../problem.ts'
+import { columnIndex, type Events, type Row, type Schema, schemaOf } from '../../schema.ts'
+import type { ChannelKey, Peers } from '../peers.ts'
+import type { Store } from '../store.ts'
+import type { StreamDefinition } from '../stream/definition.ts'
+
+/** The table that is made for a schedule whose stream does not exist. Two feeds may use one id. */
+export const ITEM_TABLE: Schema = schemaOf({
+  columns: {
+    id: 'text',
+    feed: 'text',
+    title: 'text',
+    link: 'text',
+    published: 'timestamp',
+    summary: 'text',
+    author: 'text',
+    source: 'text',
+    place: 'text',
+    lat: 'number',
+    lon: 'number',
+  },
+  key: ['feed', 'id'],
+})
+
+const MAX_WARNINGS = 20
+
+/** What has been published: each item's identity and a digest of its row, least recently seen first. */
+type Entries = [identity: string, digest: string][]
+
+interface Ledger {
+  stream: number
+  entries: Entries
+  /** A batch that may or may not have been appended, and the entries that hold once it has. */
+  pending?: { key: string; events: Events; entries: Entries }
+}
+
+/**
+ * Puts a pipe's items into a stream, each once. In a table an edit replaces its row, and items long
+ * gone are deleted. A batch is noted before it is sent, so after a crash it is sent again under the same key.
+ */
+export class Publisher {
+  readonly #store: Store
+  readonly #peers: Pick<Peers, 'catalog' | 'stream' | 'disseminator'>
+
+  constructor(store: Store, peers: Pick<Peers, 'catalog' | 'stream' | 'disseminator'>) {
+    this.#store = store
+    this.#peers = peers
+  }
+
+  /** `stillWanted` is asked after each wait, since the pipe may have been deleted during it. */
+  async publish(
+    channel: ChannelKey,
+    pipe: number,
+    { stream: name, keep }: Schedule,
+    items: Item[],
+    now: number,
+    stillWanted: () => boolean,
+  ): Promise<{ published: number; warnings: string[] }> {
+    const stream = await this.#peers.catalog(channel).stream(name)
+    const save = (ledger: Ledger): Ledger => {
+      if (!stillWanted()) throw new Problem('unknown-pipe', 'The pipe has been deleted.')
+      this.#store.transaction(() => this.#store.putRecord('ledger', ledger, pipe))
+      return ledger
+    }
+    const flush = async ({ pending, ...ledger }: Ledger): Promise<Ledger> => {
+      if (!pending) return ledger
+      await this.#append(channel, stream, pending).catch((error) => {
+        if (error instanceof Problem && error.status < 429) save(ledger)
+        throw error
+      })
+      return save({ ...ledger, entries: pending.entries })
+    }
+
+    const stored = this.#store.record<Ledger>('ledger', pipe)
+    const ledger = await flush(stored?.stream === stream.id ? stored : { stream: stream.id, entries: [] })
+    const { rows, warnings } = rowsOf(items, stream.schema)
+    const { events, entries } = changes(ledger.entries, rows, stream.schema, keep)
+    if (events.rows.length > 0)
+      await flush(save({ ...ledger, pending: { key: `pipe ${pipe} at ${now}`, events, entries } }))
+    return {
+      published: events.rows.length - events.deleted.length,
+      warnings: warnings.slice(0, MAX_WARNINGS),
+    }
+  }
+
+  forget(pipe: number): void {
+    this.#store.deleteBlobs('ledger', pipe, pipe)
+  }
+
+  async #append(
+    channel: ChannelKey,
+    { id }: StreamDefinition,
+    { key, events }: NonNullable<Ledger['pending']>,
+  ): Promise<void> {
+    const { wake } = await this.#peers.stream(channel, id).append(events, { key, digest: '' })
+    if (wake) await Promise.allSettled([this.#peers.disseminator(channel).wake()])
+  }
+}
+
+/** Each item as a row, by identity. One that does not fit the stream's columns is left out, with a warning. */
+function rowsOf(items: Item[], schema: Schema): { rows: Map<string, Row>; warnings: string[] } {
+  const rows = new Map<string, Row>()
+  const warnings: string[] = []
+  for (const item of items) {
+    const known: Item = { ...item, feed: item.feed ?? '', id: item.id ?? digest(JSON.stringify(item)) }
+    const fields = schema.columns.map(({ name, type }) => {
+      const value = getPath(known, name)
+      return [name, type === 'text' ? textOf(value) : value]
+    })
+    try {
+      const [row] = readEvents(
+        new TextEncoder().encode(JSON.stringify([Object.fromEntries(fields)])),
+        schema,
+        { format: 'json' },
+      ).rows
+      const identity = JSON.stringify(
+        schema.key?.map((name) => row[columnIndex(schema, name)]) ?? [known.feed, known.id],
+      )
+      if (!rows.has(identity)) rows.set(identity, row)
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error
+      warnings.push(
+        `The item ${JSON.stringify(known.id)} was left out. ${error.message.replace(/^Row 1, c/, 'C')}`,
+      )
+    }
+  }
+  return { rows, warnings }
+}
+
+function changes(
+  before: Entries,
+  rows: Map<string, Row>,
+  schema: Schema,
+  keep: number,
+): { events: Events; entries: Entries } {
+  const published = new Map(before)
+  const events: Events = { rows: [], deleted: [] }
+  const current = [...rows].map(([identity, row]): Entries[number] => {
+    const now = digest(JSON.stringify(row))
+    // Events cannot be changed, so only a table hears of an edit.
+    if (schema.key ? published.get(identity) !== now : !published.has(identity)) events.rows.push(row)
+    return [identity, now]
+  })
+
+  const gone = before.filter(([identity]) => !rows.has(identity))
+  const forgotten = gone.splice(0, Math.max(0, gone.length - keep))
+  for (const [identity] of schema.key ? forgotten : []) {
+    const key = JSON.parse(identity) as Row
+    const row = schema.columns.map(({ name }) => key[schema.key?.indexOf(name) ?? -1] ?? null)
+    events.deleted.push(events.rows.push(row) - 1)
+  }
+  return { events, entries: [...gone, ...current] }
+}

@@ -1,0 +1,206 @@
+import type { Item } from '../../formats/feeds/item.ts'
+import { type Estimate, Estimates } from '../../mashup/estimates.ts'
+import { resolveParams } from '../../mashup/params.ts'
+import type { Pipe, Schedule } from '../../mashup/pipe.ts'
+import { Problem } from '../../problem.ts'
+import type { Value } from '../../schema.ts'
+import type { ChannelKey, Peers } from '../peers.ts'
+import type { Platform } from '../platform.ts'
+import type { RevisedSettings } from '../settings.ts'
+import { Store } from '../store.ts'
+import { Dispatcher, type RunResult, type Tuning } from './dispatcher.ts'
+import { Publisher } from './publisher.ts'
+import { type LastRun, PIPE_TABLE, Pipes, type StoredPipe } from './repository.ts'
+
+const MIGRATIONS = [[PIPE_TABLE, 'CREATE TABLE hosts (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)']]
+
+/** While runs keep coming, what has been learnt is stored this often. */
+const SAVE_ESTIMATES_MS = 10_000
+/** The alarm leaves slower pipes running, so that they do not delay the others' schedules. */
+const ALARM_PATIENCE_MS = 1000
+const MAX_HOSTS = 10_000
+
+interface Head {
+  channel: ChannelKey
+  settings: Tuning & { revision: number }
+}
+
+type Callees = Pick<Peers, 'mashup' | 'feed' | 'catalog' | 'stream' | 'disseminator'>
+
+/** A channel's pipes, their schedules, and the one queue and pool that all their runs share. */
+export class Scheduler {
+  readonly #platform: Platform
+  readonly #peers: Callees
+  readonly #store: Store
+  readonly #pipes: Pipes
+  readonly #publisher: Publisher
+  readonly #estimates: Estimates
+  readonly #dispatcher: Dispatcher
+  readonly #publishing = new Set<number>()
+  #stored: Head | undefined
+  #estimatesSavedAt = 0
+
+  constructor(platform: Platform, peers: Callees) {
+    this.#platform = platform
+    this.#peers = peers
+    this.#store = new Store(platform.db, MIGRATIONS)
+    this.#stored = this.#store.record('head')
+    this.#pipes = new Pipes(this.#store)
+    this.#publisher = new Publisher(this.#store, peers)
+    this.#estimates = new Estimates(this.#store.record<[string, Estimate][]>('estimates'))
+    this.#dispatcher = new Dispatcher(
+      platform,
+      peers,
+      this.#estimates,
+      () => this.#stored as Head,
+      (hosts) => this.#noteHosts(hosts),
+    )
+  }
+
+  /** Creates the object or changes its settings. The cron calls it too, which sets a lost alarm again. */
+  configure(
+    channel: ChannelKey,
+    { scheduling, poolSize, perHost, shareFetches, revision }: RevisedSettings,
+  ): void {
+    if (!this.#store.exists || revision > this.#head.settings.revision) {
+      const head = { channel, settings: { scheduling, poolSize, perHost, shareFetches, revision } }
+      this.#store.create(() => this.#store.putRecord('head', head))
+      this.#stored = head
+    }
+    this.#arm()
+  }
+
+  pipes(): StoredPipe[] {
+    return this.#repository.all()
+  }
+
+  pipe(name: string): StoredPipe {
+    return this.#repository.get(name)
+  }
+
+  checkPipe(name: string, pipe: Pipe): void {
+    this.#repository.check(name, pipe)
+  }
+
+  putPipe(name: string, pipe: Pipe): StoredPipe {
+    this.#repository.put(name, pipe, this.#platform.now())
+    this.#arm()
+    return this.pipe(name)
+  }
+
+  deletePipe(name: string): void {
+    const { id } = this.pipe(name)
+    this.#store.transaction(() => {
+      this.#pipes.delete(name)
+      this.#publisher.forget(id)
+    })
+  }
+
+  /** Refuses if a pipe publishes into the stream. */
+  checkUnpublished(stream: string): void {
+    this.#repository.checkUnpublished(stream)
+  }
+
+  async run(name: string, params: Record<string, Value>): Promise<RunResult & { title: string }> {
+    const prepared = this.#repository.prepare(name)
+    const result = await this.#dispatcher.run(prepared, resolveParams(prepared.pipe, params))
+    this.#saveEstimates()
+    return { ...result, title: prepared.pipe.title ?? name }
+  }
+
+  status(): { requests: number; running: number } {
+    return this.#dispatcher.status()
+  }
+
+  /** A page of the hosts that have Feed objects. */
+  hosts(after: string, limit: number): string[] {
+    const sql = 'SELECT name FROM hosts WHERE name > ? ORDER BY name LIMIT ?'
+    return this.#store.exists
+      ? this.#store.exec<{ name: string }>(sql, after, limit).map(({ name }) => name)
+      : []
+  }
+
+  /** The alarm. A pipe that is still running from last time misses its turn. */
+  async publishDue(): Promise<void> {
+    if (!this.#store.exists) return
+    const due = this.#pipes.takeDue(this.#platform.now()).filter(({ id }) => !this.#publishing.has(id))
+    this.#arm()
+    await this.#platform.within(ALARM_PATIENCE_MS, Promise.all(due.map((pipe) => this.#publish(pipe))))
+  }
+
+  /** Erases the channel's Feed objects, and then itself. A Feed that is missed erases itself once unused. */
+  async destroy(): Promise<void> {
+    if (!this.#store.exists) return
+    const { channel } = this.#head
+    this.#dispatcher.abort(channelDeleted())
+    this.#store.exec('DELETE FROM pipes')
+    for (const host of this.hosts('', MAX_HOSTS)) {
+      await this.#peers.feed(channel, host).destroy()
+      this.#store.exec('DELETE FROM hosts WHERE name = ?', host)
+    }
+    await this.#store.erase()
+  }
+
+  get #head(): Head {
+    if (!this.#store.exists || !this.#stored) throw channelDeleted()
+    return this.#stored
+  }
+
+  get #repository(): Pipes {
+    if (!this.#store.exists) throw channelDeleted()
+    return this.#pipes
+  }
+
+  async #publish({ id, name, pipe }: StoredPipe): Promise<void> {
+    const at = this.#platform.now()
+    const exists = (): boolean => this.#pipes.has(id)
+    let lastRun: LastRun
+    this.#publishing.add(id)
+    try {
+      const { json, warnings } = await this.run(name, {})
+      const items = JSON.parse(new TextDecoder().decode(json)) as Item[]
+      const done = await this.#publisher.publish(
+        this.#head.channel,
+        id,
+        pipe.schedule as Schedule,
+        items,
+        at,
+        exists,
+      )
+      const fetching = warnings.slice(0, 20).map(({ url, message }) => (url ? `${url}: ${message}` : message))
+      lastRun = { at, published: done.published, warnings: [...fetching, ...done.warnings] }
+    } catch (error) {
+      if (!(error instanceof Problem)) this.#platform.report(error)
+      lastRun = { at, published: 0, warnings: [], error: (error as Error).message }
+    } finally {
+      this.#publishing.delete(id)
+    }
+    if (exists()) this.#pipes.noteRun(id, lastRun)
+  }
+
+  #arm(): void {
+    const dueAt = this.#pipes.nextDueAt()
+    if (dueAt !== undefined) this.#platform.setAlarm(Math.max(dueAt, this.#platform.now()))
+  }
+
+  #noteHosts(hosts: string[]): void {
+    for (const host of this.#store.exists ? hosts : []) {
+      const added = this.#store.first<{ id: number }>(
+        'INSERT OR IGNORE INTO hosts (name) VALUES (?) RETURNING id',
+        host,
+      )
+      if (added) this.#store.exec('DELETE FROM hosts WHERE id <= ?', added.id - MAX_HOSTS)
+    }
+  }
+
+  #saveEstimates(): void {
+    const now = this.#platform.now()
+    if (!this.#store.exists || now - this.#estimatesSavedAt < SAVE_ESTIMATES_MS) return
+    this.#estimatesSavedAt = now
+    this.#store.transaction(() => this.#store.putRecord('estimates', this.#estimates.save()))
+  }
+}
+
+function channelDeleted(): Problem {
+  return new Problem('unknown-channel', 'The channel has been deleted.')
+}

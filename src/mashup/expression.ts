@@ -1,0 +1,136 @@
+import { parseDate } from '../formats/dates.ts'
+import type { Item } from '../formats/feeds/item.ts'
+import { compileExpr } from '../operators/expression.ts'
+import type { Row, Value } from '../schema.ts'
+import type { Call, ColumnTerm, Term } from '../sql/ast.ts'
+import { ExpressionBinder, type Scope } from '../sql/bind-expression.ts'
+import { located, sqlError } from '../sql/error.ts'
+import { parseExpression } from '../sql/parse-expression.ts'
+import { Tokens } from '../sql/tokens.ts'
+import { coerce, columnType, type SqlType, type Typed } from '../sql/types.ts'
+import { asTimestamp, toRowObject } from '../values.ts'
+import { getPath, textOf } from './paths.ts'
+import { checkRegex, type Regexes } from './regex.ts'
+
+/** The fields of a feed's item whose type is known. Any other takes the type that its use calls for. */
+const TIME_FIELDS = ['published', 'updated']
+
+export interface Surroundings {
+  /** What each `$name` stands for. */
+  values: Record<string, unknown>
+  now: number
+  regexes: Regexes
+}
+
+export type ItemExpression = (item: Item) => unknown
+
+/** Checks an expression, and gives the `$names` that it reads. */
+export function checkExpression(text: string, isCondition = false): string[] {
+  const binder = new ExpressionBinder(undefined)
+  located(text, undefined, () => {
+    const typed = new ItemScope(binder).bind(parse(text))
+    if (isCondition) coerce(typed, 'boolean', 'A condition')
+  })
+  return binder.parameters
+}
+
+/** The language of queries, over an item's fields. A bare field or `$name` keeps its value, whatever its type. */
+export function compileExpression(
+  text: string,
+  surroundings: Surroundings,
+  isCondition = false,
+): ItemExpression {
+  return located(text, undefined, () => {
+    const term = parse(text)
+    if (term.kind === 'column' && !isCondition) return (item: Item) => getPath(item, pathOf(term))
+    if (term.kind === 'parameter' && !isCondition) return () => surroundings.values[term.name]
+    const scope = new ItemScope(new ExpressionBinder(surroundings.values), surroundings)
+    const typed = scope.bind(term)
+    const evaluate = compileExpr(isCondition ? coerce(typed, 'boolean', 'A condition') : typed.expr)
+    const columns = [{ name: 'value', type: isCondition ? 'boolean' : columnType(typed.type) } as const]
+    return (item: Item) => toRowObject(columns, [evaluate(scope.rowOf(item))]).value
+  })
+}
+
+function parse(text: string): Term {
+  const tokens = new Tokens(text)
+  const term = parseExpression(tokens)
+  if (tokens.peek().kind !== 'end') throw tokens.unexpected('the end of the expression')
+  return term
+}
+
+function pathOf({ table, name }: ColumnTerm): string {
+  return table ? `${table.text}.${name.text}` : name.text
+}
+
+function timeOf(value: unknown): Value {
+  return typeof value === 'number' ? asTimestamp(value) : parseDate(textOf(value) ?? '')
+}
+
+/** Gives each field, and each call that only pipes have, a column of a row that is filled in for each item. */
+class ItemScope implements Scope {
+  readonly #binder: ExpressionBinder
+  readonly #surroundings: Surroundings | undefined
+  readonly #columns: ((item: Item, earlier: Row) => Value)[] = []
+
+  constructor(binder: ExpressionBinder, surroundings?: Surroundings) {
+    this.#binder = binder
+    this.#surroundings = surroundings
+  }
+
+  bind(term: Term): Typed {
+    return this.#binder.bind(term, this)
+  }
+
+  rowOf(item: Item): Row {
+    const row: Row = []
+    for (const column of this.#columns) row.push(column(item, row))
+    return row
+  }
+
+  column(term: ColumnTerm): Typed {
+    const path = pathOf(term)
+    return TIME_FIELDS.includes(path.toLowerCase())
+      ? this.#add((item) => timeOf(getPath(item, path)), 'timestamp', term.at)
+      : this.#add((item) => textOf(getPath(item, path)), 'unknown', term.at)
+  }
+
+  now(at: number): Typed {
+    return this.#add(() => this.#surroundings?.now ?? null, 'timestamp', at)
+  }
+
+  aggregate({ name, at }: Call): Typed {
+    throw sqlError(at, `${name}() belongs in a query. A pipe has the count operator.`)
+  }
+
+  call({ name, args, at }: Call): Typed | undefined {
+    if (name !== 'regexp_like' && name !== 'parse_date') return undefined
+    const exprs = args.map((arg) => coerce(this.bind(arg), 'text', `An argument of ${name}()`))
+    const [text, pattern, flags] = exprs.map(compileExpr)
+    if (name === 'parse_date') {
+      if (args.length !== 1) throw sqlError(at, 'parse_date() takes one text.')
+      return this.#add((_, row) => timeOf(text(row)), 'timestamp', at)
+    }
+    if (args.length < 2 || args.length > 3) throw sqlError(at, 'Write regexp_like(text, pattern [, flags]).')
+    const [, fixedPattern, fixedFlags] = exprs.map((expr) =>
+      'lit' in expr ? (expr.lit as string | null) : null,
+    )
+    if (fixedPattern !== null) checkRegex(fixedPattern, fixedFlags ?? undefined)
+    const test = (_: Item, row: Row): Value => {
+      const [subject, wanted] = [text(row), pattern(row)] as (string | null)[]
+      if (subject === null || wanted === null) return null
+      return (
+        this.#surroundings?.regexes.test(
+          subject,
+          wanted,
+          (flags?.(row) ?? undefined) as string | undefined,
+        ) ?? null
+      )
+    }
+    return this.#add(test, 'boolean', at)
+  }
+
+  #add(column: (item: Item, earlier: Row) => Value, type: SqlType, at: number): Typed {
+    return { expr: { col: this.#columns.push(column) - 1 }, type, at }
+  }
+}

@@ -1,0 +1,48 @@
+import { readDocument } from '../formats/feeds/read.ts'
+import { decodeText } from '../formats/text.ts'
+import { Problem } from '../problem.ts'
+import type { Pipe } from './pipe.ts'
+import { checkPipe } from './schema.ts'
+
+/** Reads a pipe's JSON, a Yahoo! Pipes export, or an OPML file, which makes a merge of its feeds. */
+export function importPipe(bytes: Uint8Array): Pipe {
+  const text = decodeText(bytes)
+  if (text.trimStart().startsWith('<')) return fromOpml(bytes)
+  let value: unknown
+  try {
+    value = JSON.parse(text)
+  } catch (error) {
+    throw new Problem(
+      'invalid-pipe',
+      `A pipe is JSON or OPML, and this is neither: ${(error as Error).message}`,
+    )
+  }
+  return checkPipe(value)
+}
+
+function fromOpml(bytes: Uint8Array): Pipe {
+  const { feeds, title } = readOpml(bytes)
+  const fetches = feeds.map((url, i) => [`feed${i + 1}`, { type: 'fetch', url }] as const)
+  return checkPipe({
+    title,
+    operators: {
+      ...Object.fromEntries(fetches),
+      all: { type: 'merge', inputs: fetches.map(([id]) => id) },
+      newest: { type: 'sort', input: 'all', by: 'published DESC' },
+    },
+    output: 'newest',
+  })
+}
+
+function readOpml(bytes: Uint8Array): { feeds: string[]; title?: string } {
+  try {
+    const { feeds, title } = readDocument(bytes, { url: 'file:///' }, { format: 'feed' })
+    if (feeds?.length) return { feeds, title }
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error
+  }
+  throw new Problem(
+    'invalid-pipe',
+    'This XML is not an OPML file that lists feeds. To read one feed, use a fetch operator.',
+  )
+}

@@ -1,0 +1,77 @@
+import { z } from 'zod'
+import type { Item } from '../../formats/feeds/item.ts'
+import { LIMITS } from '../../limits.ts'
+import { getPath, isItem, setPath, textOf } from '../paths.ts'
+import { checkRegex } from '../regex.ts'
+import { defineOperator, expression, fields, isComputed, oneOrMore, path, text } from './operator.ts'
+
+// Operators that reshape items.
+
+/** All of them read the item as it came, so two fields can swap names. */
+export const rename = defineOperator('one', { fields: fields(path) }, (settings, items) =>
+  items.map((item) => {
+    const present = settings.fields.filter(([from]) => getPath(item, from) !== undefined)
+    const without = present.reduce((each: Item, [from]) => setPath(each, from, undefined), item)
+    return present.reduce((each: Item, [from, to]) => setPath(each, to, getPath(item, from)), without)
+  }),
+)
+
+/** In order, so a field can use the ones before it. One that comes to null is left out. */
+export const compute = defineOperator('one', { fields: fields(expression) }, (settings, items, context) =>
+  items.map((item) =>
+    settings.fields.reduce(
+      (each: Item, [name, expr]) => setPath(each, name, context.value(expr, each) ?? undefined),
+      item,
+    ),
+  ),
+)
+
+const rule = z
+  .strictObject({ field: path, match: text, replace: text, flags: z.string().default('') })
+  .superRefine(({ match, flags }, context) => {
+    try {
+      checkRegex(isComputed(match) ? '' : match, flags)
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: (error as Error).message, path: ['match'] })
+    }
+  })
+
+export const regex = defineOperator('one', { rules: oneOrMore(rule) }, ({ rules }, items, context) =>
+  items.map((item) =>
+    rules.reduce((each: Item, { field, match, replace, flags }) => {
+      const before = textOf(getPath(each, field))
+      if (before === null) return each
+      const after = context.regexes.replace(
+        before,
+        context.text(match, each),
+        context.text(replace, each),
+        flags,
+      )
+      return after === before ? each : setPath(each, field, context.made(after))
+    }, item),
+  ),
+)
+
+export const subElement = defineOperator('one', { path }, (settings, items) =>
+  items.flatMap((item) =>
+    [getPath(item, settings.path) ?? []].flat().map((part) => (isItem(part) ? part : { content: part })),
+  ),
+)
+
+/** With a `field`, an item for each part of its text. Without, it hands its items to whatever reads it. */
+export const split = defineOperator(
+  'one',
+  { field: path.optional(), separator: text.default(',') },
+  ({ field, separator }, items, context) => {
+    if (field === undefined) return items
+    const parts: Item[] = []
+    // Stopping one past the limit is enough for the run to be refused.
+    for (let i = 0; i < items.length && parts.length <= LIMITS.runItems; i++) {
+      const whole = textOf(getPath(items[i], field)) ?? ''
+      for (const part of whole.split(context.text(separator, items[i]), LIMITS.runItems + 1)) {
+        if (part.trim() !== '') parts.push({ content: part.trim() })
+      }
+    }
+    return parts
+  },
+)

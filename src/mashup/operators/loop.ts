@@ -1,0 +1,24 @@
+import { z } from 'zod'
+import type { Item } from '../../formats/feeds/item.ts'
+import { inBatches } from '../in-batches.ts'
+import { setPath } from '../paths.ts'
+import { defineOperator, path } from './operator.ts'
+
+/** Runs `each` for every item, and gives what that gives, or with `assign` puts it in that field of the item. */
+export const loop = defineOperator(
+  'one',
+  { each: z.looseObject({ type: z.string() }), assign: path.optional(), first: z.boolean().default(false) },
+  async ({ assign, first }, items, context) => {
+    const results = await inBatches(items, async (item): Promise<Item[]> => {
+      const { items: found, isValue } = await context.each(item)
+      if (assign === undefined) return first ? found.slice(0, 1) : found
+      return [setPath(item, assign, isValue ? (valueIn(found) ?? undefined) : first ? found[0] : found)]
+    })
+    return results.flat()
+  },
+)
+
+/** An operator's output as one value: the first field of its first item. */
+export function valueIn(items: Item[]): unknown {
+  return Object.values(items[0] ?? {})[0] ?? null
+}

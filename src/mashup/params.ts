@@ -1,0 +1,31 @@
+import { Problem } from '../problem.ts'
+import type { Value } from '../schema.ts'
+import { didYouMean } from '../suggest.ts'
+import type { Pipe } from './pipe.ts'
+
+/** A value for each of the pipe's parameters. Text, as from a URL, is read as the type of the default. */
+export function resolveParams({ params = {} }: Pipe, given: Record<string, Value>): Record<string, Value> {
+  const stray = Object.keys(given).find((name) => !Object.hasOwn(params, name))
+  if (stray !== undefined) {
+    throw new Problem(
+      'invalid-request',
+      `The pipe has no parameter "${stray}".${didYouMean(stray, Object.keys(params))}`,
+    )
+  }
+  const entries = Object.entries(params).map(([name, fallback]): [string, Value] => {
+    const value = Object.hasOwn(given, name) ? asTypeOf(fallback, given[name]) : fallback
+    if (value !== null) return [name, value]
+    const fault = fallback === null ? 'needs a value' : `must be a ${typeof fallback}`
+    throw new Problem('invalid-request', `The parameter "${name}" ${fault}.`)
+  })
+  return Object.fromEntries(entries)
+}
+
+function asTypeOf(model: Value, value: Value): Value {
+  if (model === null || value === null) return value
+  const text = String(value)
+  if (typeof model === 'number')
+    return text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : null
+  if (typeof model === 'boolean') return text === 'true' || (text === 'false' ? false : null)
+  return text
+}

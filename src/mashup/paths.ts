@@ -1,0 +1,53 @@
+import type { Item } from '../formats/feeds/item.ts'
+
+export function isItem(value: unknown): value is Item {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+/** The key that `name` means: itself, or else one that differs only in case. */
+function keyOf(holder: object, name: string): string | undefined {
+  if (Object.hasOwn(holder, name)) return name
+  const lower = name.toLowerCase()
+  return Object.keys(holder).find((key) => key.toLowerCase() === lower)
+}
+
+/** Splits off the first step of a dotted path. A key that has dots in it is taken whole. */
+function firstStep(holder: object, path: string): [key: string, rest: string | undefined, found: boolean] {
+  const dot = path.indexOf('.')
+  const whole = keyOf(holder, path)
+  if (whole !== undefined || dot < 0) return [whole ?? path, undefined, whole !== undefined]
+  const key = keyOf(holder, path.slice(0, dot))
+  return [key ?? path.slice(0, dot), path.slice(dot + 1), key !== undefined]
+}
+
+/** The value at a path such as `enclosures.0.url`, or undefined. */
+export function getPath(value: unknown, path: string): unknown {
+  if (typeof value !== 'object' || value === null) return undefined
+  const [key, rest, found] = firstStep(value, path)
+  const inner = found ? (value as Item)[key] : undefined
+  return rest === undefined ? inner : getPath(inner, rest)
+}
+
+/** A copy with the value at the path replaced, or with undefined removed. Items are shared, so none is ever changed. */
+export function setPath(item: Item, path: string, value: unknown): Item {
+  return withValue(item, path, value) as Item
+}
+
+function withValue(holder: unknown, path: string, value: unknown): unknown {
+  if (value === undefined && getPath(holder, path) === undefined) return holder
+  const object = typeof holder === 'object' && holder !== null ? (holder as Item) : {}
+  const [key, rest, found] = firstStep(object, path)
+  const inner = rest === undefined ? value : withValue(found ? object[key] : undefined, rest, value)
+  if (Array.isArray(object) && found && key !== 'length') {
+    return object.flatMap((each, i) => (String(i) !== key ? [each] : inner === undefined ? [] : [inner]))
+  }
+  if (inner !== undefined) return { ...(Array.isArray(object) ? {} : object), [key]: inner }
+  return Object.fromEntries(Object.entries(object).filter(([name]) => name !== key))
+}
+
+/** A value as text. An XML element that also has attributes keeps its text under `content`. */
+export function textOf(value: unknown): string | null {
+  if (value === undefined || value === null) return null
+  if (isItem(value) && typeof value.content === 'string') return value.content
+  return typeof value === 'object' ? JSON.stringify(value) : String(value)
+}

@@ -1,0 +1,96 @@
+import type { Estimates } from './estimates.ts'
+import type { Policy } from './policies.ts'
+import { Run, type Shape, type Task } from './tasks.ts'
+
+/** The mashlet queue and the pool's slots. It has no clock and starts nothing: it says what should start. */
+export class Queue {
+  readonly #estimates: Estimates
+  readonly #ready = new Set<Task>()
+  #running = 0
+  #runs = 0
+  #readied = 0
+
+  constructor(estimates: Estimates) {
+    this.#estimates = estimates
+  }
+
+  /** Slots in use. */
+  get running(): number {
+    return this.#running
+  }
+
+  /** A run that starts over gives its first `order`, and so keeps its place. */
+  add(shapes: Shape[], order = ++this.#runs): Run {
+    const run = new Run(order, shapes, this.#estimates)
+    for (const task of run.tasks) if (task.inputs.length === 0) this.#makeReady(task)
+    return run
+  }
+
+  /** Fills the pool's free slots. `wakeAt` is when a task that is held back could take one. */
+  take(policy: Policy, poolSize: number, now: number): { tasks: Task[]; wakeAt: number } {
+    const tasks: Task[] = []
+    while (this.#running < poolSize) {
+      let best: { task: Task; rank: number[] } | undefined
+      let wakeAt = Infinity
+      for (const task of this.#ready) {
+        const { startedAt } = task.run
+        const holdMs = policy.holdMs?.(task) ?? 0
+        if (holdMs > 0 && (startedAt === undefined || now < startedAt + holdMs)) {
+          wakeAt = Math.min(wakeAt, (startedAt ?? Infinity) + holdMs)
+          continue
+        }
+        const rank = policy.rank(task, now)
+        if (!best || isBefore(rank, best.rank)) best = { task, rank }
+      }
+      if (!best) return { tasks, wakeAt }
+      tasks.push(this.#start(best.task, now))
+    }
+    return { tasks, wakeAt: Infinity }
+  }
+
+  /** Frees a task's slot. With `bytes`, its output's size, it succeeded and its readers may be ready. */
+  finish(task: Task, now: number, bytes?: number): void {
+    this.#running--
+    task.run.running--
+    if (bytes === undefined) return
+    task.state = 'done'
+    this.#estimates.learn(task.key, now - task.startedAt, bytes)
+    for (const reader of task.readers) {
+      reader.arrivedBytes += bytes
+      if (reader.state === 'blocked' && reader.inputs.every((input) => input.state === 'done'))
+        this.#makeReady(reader)
+    }
+  }
+
+  /** Starts no more of a run. Its running tasks keep their slots until they finish. */
+  abandon(run: Run): void {
+    for (const task of run.tasks) {
+      this.#ready.delete(task)
+      if (task.state !== 'running') task.state = 'done'
+    }
+  }
+
+  #makeReady(task: Task): void {
+    task.state = 'ready'
+    task.readyOrder = ++this.#readied
+    this.#ready.add(task)
+  }
+
+  #start(task: Task, now: number): Task {
+    const { run } = task
+    // Much may have been learnt while the run was in the queue.
+    if (run.startedAt === undefined) run.predict(this.#estimates)
+    run.startedAt ??= now
+    run.running++
+    this.#running++
+    this.#ready.delete(task)
+    task.state = 'running'
+    task.startedAt = now
+    return task
+  }
+}
+
+function isBefore(a: number[], b: number[]): boolean {
+  for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return a[i] < b[i]
+  return false
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod'
+import { checked } from '../checked.ts'
+import type { Pipe } from './pipe.ts'
+
+/** The run route has options of these names. */
+const RESERVED_PARAMS = ['format', 'trace']
+
+const operatorId = z.string().regex(/^[\w-]{1,64}$/, 'An id is up to 64 letters, digits, _ and -')
+const paramName = z
+  .string()
+  .regex(/^\w{1,64}$/, 'A name is up to 64 letters, digits and _')
+  .refine(
+    (name) => !RESERVED_PARAMS.includes(name),
+    `A parameter cannot be called ${RESERVED_PARAMS.join(' or ')}`,
+  )
+
+export const anyOperator = z.looseObject({ type: z.string() })
+
+const pipe = z.strictObject({
+  // What reading a pipe adds, so that it can be put back as it is.
+  name: z.unknown().optional(),
+  status: z.unknown().optional(),
+  operators: z.record(operatorId, anyOperator),
+  output: z.string(),
+  params: z.record(paramName, z.union([z.string(), z.number(), z.boolean(), z.null()])).optional(),
+  title: z.string().max(500).optional(),
+  schedule: z
+    .strictObject({
+      everyMs: z
+        .int()
+        .min(100)
+        .max(30 * 86_400_000),
+      stream: z.string().regex(/^[A-Za-z_][\w-]{0,62}$/, "Expected a stream's name"),
+      keep: z.int().min(0).max(50_000).default(1000),
+    })
+    .optional(),
+})
+
+/** Checks a pipe's outline. Planning checks its operators. */
+export function checkPipe(value: unknown): Pipe {
+  const { name: _name, status: _status, ...definition } = checked(pipe, value, 'The pipe', 'invalid-pipe')
+  return definition
+}

@@ -1,0 +1,99 @@
+import { Hono } from 'hono'
+import { etag } from 'hono/etag'
+import { z } from 'zod'
+import { checked } from '../../src/checked.ts'
+import type { ChannelKey } from '../../src/edge/peers.ts'
+import type { StoredPipe } from '../../src/edge/scheduler/repository.ts'
+import type { Item } from '../../src/formats/feeds/item.ts'
+import { OUTPUT_FORMATS, writeFeed } from '../../src/formats/feeds/write.ts'
+import { importPipe } from '../../src/mashup/import.ts'
+import { Problem } from '../../src/problem.ts'
+import { formatTimestamp } from '../../src/values.ts'
+import { type AppContext, type AppEnv, channelOf, gatewayOf } from '../context.ts'
+import { needs } from '../guard.ts'
+import { queryString } from '../input.ts'
+
+const MAX_PIPE_BYTES = 1024 * 1024
+
+export const pipes = new Hono<AppEnv>()
+
+const pipeName = z.string().regex(/^\w[\w-]{0,62}$/, 'Use up to 63 letters, digits, _ and -')
+const runQuery = z
+  .object({
+    format: z.enum(['json', ...OUTPUT_FORMATS]).default('json'),
+    trace: z.stringbool().default(false),
+  })
+  .catchall(z.string())
+
+const time = (at: number | null): string | null => (at === null ? null : formatTimestamp(at))
+
+async function keyOf(c: AppContext): Promise<ChannelKey> {
+  return (await gatewayOf(c.env).channels.get(channelOf(c))).key
+}
+
+function describe({ name, pipe, dueAt, lastRun }: StoredPipe): object {
+  const status = pipe.schedule && {
+    nextRunAt: time(dueAt),
+    lastRun: lastRun && { ...lastRun, at: time(lastRun.at) },
+  }
+  return { name, ...pipe, status }
+}
+
+pipes.get('/pipes', needs('admin'), async (c) => {
+  const scheduler = gatewayOf(c.env).peers.scheduler(await keyOf(c))
+  return c.json({ pipes: (await scheduler.pipes()).map(describe), queue: await scheduler.status() })
+})
+
+pipes.get('/pipes/:name', needs('admin'), async (c) =>
+  c.json(
+    describe(
+      await gatewayOf(c.env)
+        .peers.scheduler(await keyOf(c))
+        .pipe(c.req.param('name')),
+    ),
+  ),
+)
+
+pipes.put('/pipes/:name', needs('admin'), async (c) => {
+  const name = checked(pipeName, c.req.param('name'), "The pipe's name")
+  const body = new Uint8Array(await c.req.arrayBuffer())
+  if (body.length > MAX_PIPE_BYTES)
+    throw new Problem('too-large', `A pipe may be at most ${MAX_PIPE_BYTES} bytes.`)
+  return c.json(describe(await gatewayOf(c.env).pipes.put(channelOf(c), name, importPipe(body))))
+})
+
+pipes.delete('/pipes/:name', needs('admin'), async (c) => {
+  await gatewayOf(c.env)
+    .peers.scheduler(await keyOf(c))
+    .deletePipe(c.req.param('name'))
+  return c.body(null, 204)
+})
+
+pipes.get('/pipes/:name/run', needs('listen'), etag(), async (c) => {
+  const { format, trace: traced, ...params } = queryString(c, runQuery)
+  const { json, warnings, trace, title } = await gatewayOf(c.env).pipes.run(
+    channelOf(c),
+    c.req.param('name'),
+    params,
+  )
+  const items = new TextDecoder().decode(json)
+  c.header('cache-control', c.get('grant').anonymous ? 'no-cache' : 'private, no-cache')
+  if (format === 'json') {
+    // The items are JSON already, so they are not parsed only to be written again.
+    const rest = JSON.stringify({ warnings, trace: traced ? trace : undefined }).slice(1)
+    return c.body(`{"items":${items},${rest}`, 200, { 'content-type': 'application/json' })
+  }
+  const { body, contentType } = writeFeed(format, { title, url: c.req.url }, JSON.parse(items) as Item[])
+  return c.body(body, 200, { 'content-type': contentType, 'x-content-type-options': 'nosniff' })
+})
+
+pipes.get('/feeds', needs('admin'), async (c) => {
+  const { feeds, after } = await gatewayOf(c.env).pipes.feeds(channelOf(c), c.req.query('after') ?? '')
+  const described = feeds.map((feed) => ({
+    ...feed,
+    lastAttemptAt: time(feed.lastAttemptAt),
+    lastSuccessAt: time(feed.lastSuccessAt),
+    nextAttemptAt: time(feed.nextAttemptAt),
+  }))
+  return c.json({ feeds: described, after })
+})

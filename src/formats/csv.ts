@@ -16,16 +16,30 @@ export interface CsvTable {
 /** Excel's way to state the delimiter. */
 const SEP_LINE = /^"?sep=([^"\n])"?[,;\t]*(?=\n)/i
 
-export function readCsv(source: string, expected: string[], options: ReadOptions): CsvTable {
+export interface CsvOptions extends ReadOptions {
+  /** Names for a file that has no header. Cells beyond them are dropped. */
+  header?: string[]
+  /** Whether a row may end before the header does. */
+  shortRows?: boolean
+}
+
+export function readCsv(source: string, expected: string[], options: CsvOptions): CsvTable {
   const whole = withUnixLineEnds(source)
   const text = whole.replace(SEP_LINE, '')
   const stated = checkDelimiter(options.delimiter) ?? SEP_LINE.exec(whole)?.[1]
   const { delimiter, headerLine } = findLayout(text, expected, stated)
-  const table: CsvTable = { header: [], headerLine, rows: [], lines: [], delimiter }
-  let named = 0
+  const given = options.header ?? []
+  let named = given.length
+  const table: CsvTable = {
+    header: given,
+    headerLine: named ? 0 : headerLine,
+    rows: [],
+    lines: [],
+    delimiter,
+  }
 
   eachCsvRow(text, delimiter, ({ cells, line, badQuotes }) => {
-    if (line < headerLine) return true
+    if (line < table.headerLine) return true
     const row = named === 0 ? undefined : table.rows.length + 1
     if (badQuotes) {
       throw refusal('a quoted cell does not end properly. Close it, and double each quote inside it.', {
@@ -37,7 +51,7 @@ export function readCsv(source: string, expected: string[], options: ReadOptions
     if (named === 0) {
       table.header = cells
       named = used
-    } else if (cells.length < named || used > named) {
+    } else if ((cells.length < named && !options.shortRows) || (used > named && given.length === 0)) {
       throw refusal(raggedCause(cells.slice(0, Math.max(used, named)), named, delimiter), { row, line })
     } else {
       checkRowCount(table.rows.push(cells), options.maxRows)

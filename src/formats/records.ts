@@ -3,7 +3,7 @@ import { isObject, type JsonObject, parseJson } from './json.ts'
 import { checkRowCount, type Place, refusal, show, tooManyRows, Unreadable } from './refusal.ts'
 import { withUnixLineEnds } from './text.ts'
 
-const MAX_OBJECTS = 500_000
+export const MAX_OBJECTS = 500_000
 
 /** The objects of a JSON or NDJSON text. Only NDJSON has a line for each. */
 export interface Records {
@@ -38,11 +38,11 @@ export function readRecords(
   return { records, lines: [withUnixLineEnds(text.slice(0, text.indexOf('{'))).split('\n').length] }
 }
 
-function startsWithWholeObject(text: string): boolean {
+export function startsWithWholeObject(text: string): boolean {
   return /^\s*\{.*\}[ \t]*[\r\n]\s*\{/.test(text)
 }
 
-function countOf(character: string, text: string): number {
+export function countOf(character: string, text: string): number {
   let count = 0
   for (let at = text.indexOf(character); at >= 0; at = text.indexOf(character, at + 1)) count++
   return count

@@ -23,11 +23,10 @@ const NOT_WESTERN = /\P{ASCII}{4}|Ã[\u0080-\u00bf]|â€/u
 
 /** A byte-order mark outranks `charset`, as it does in browsers. */
 export function decodeText(bytes: Uint8Array, charset?: string): string {
-  const startsWith = ([prefix]: [number[], string]) => prefix.every((byte, i) => bytes[i] === byte)
-  const kind = SIGNATURES.find(startsWith)?.[1]
+  const kind = binaryKind(bytes)
   if (kind) throw refusal(`The input is ${kind}. Save it as CSV, JSON or NDJSON in UTF-8.`)
 
-  const known = BYTE_ORDER_MARKS.find(startsWith)?.[1] ?? charset ?? sniffUtf16(bytes)
+  const known = byPrefix(BYTE_ORDER_MARKS, bytes) ?? charset ?? sniffUtf16(bytes)
   const text = decode(bytes, known ?? 'utf-8') ?? (known ? undefined : decodeWestern(bytes))
   if (text === undefined) {
     throw refusal(
@@ -36,6 +35,41 @@ export function decodeText(bytes: Uint8Array, charset?: string): string {
     )
   }
   return text.replace(/^\ufeff+/, '')
+}
+
+/**
+ * Decodes a stranger's document, which nobody can be asked to save again. `claims` are the charsets that
+ * it is said to be in, best first. One that is unknown, or that the bytes disprove, is passed over.
+ */
+export function decodeLeniently(bytes: Uint8Array, claims: string[]): string {
+  const certain = byPrefix(BYTE_ORDER_MARKS, bytes) ?? sniffUtf16(bytes)
+  if (certain) return new TextDecoder(certain).decode(bytes).replace(/^\ufeff+/, '')
+  const charsets = claims.flatMap(standardName).filter((name) => !name.startsWith('utf-16'))
+  for (const charset of [...charsets, 'utf-8']) {
+    const text = decode(bytes, charset)
+    if (text !== undefined) return text
+  }
+  const damaged = new TextDecoder(charsets[0] ?? 'utf-8').decode(bytes)
+  if (charsets[0] && charsets[0] !== 'utf-8') return damaged
+  // Western text next to never forms a UTF-8 sequence by chance, so one that does marks damaged UTF-8.
+  return /[^\p{ASCII}\ufffd]/u.test(damaged) ? damaged : new TextDecoder('windows-1252').decode(bytes)
+}
+
+/** What the bytes are, in words that follow "is", if they are a known kind of file that is not readable text. */
+export function binaryKind(bytes: Uint8Array): string | undefined {
+  return byPrefix(SIGNATURES, bytes)
+}
+
+function byPrefix(table: [number[], string][], bytes: Uint8Array): string | undefined {
+  return table.find(([prefix]) => prefix.every((byte, i) => bytes[i] === byte))?.[1]
+}
+
+function standardName(charset: string): string[] {
+  try {
+    return [new TextDecoder(charset).encoding]
+  } catch {
+    return []
+  }
 }
 
 /** Every format begins with ASCII or near it, which UTF-16 pads with a zero on one side. */

@@ -1,14 +1,101 @@
+import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
-import type { Document, Item, Reading } from './item.ts'
+import { formatOf, sniffFormat } from '../format.ts'
+import { isObject } from '../json.ts'
+import { show, Unreadable } from '../refusal.ts'
+import { badFeed } from './bounds.ts'
+import { csvItems, readTable } from './csv-data.ts'
+import { decodeDocument } from './encoding.ts'
+import type { Document, Reading } from './item.ts'
+import { jsonItems, parseJsonDocument } from './json-data.ts'
+import { isJsonFeed, readJsonFeed } from './json-feed.ts'
+import { Base } from './links.ts'
+import { linkItems, pageItems } from './page.ts'
+import { localName, parseXml } from './xml.ts'
+import { xmlItems } from './xml-data.ts'
+import { isFeedRoot, readXmlFeed } from './xml-feed.ts'
 
-export function readDocument(
-  _bytes: Uint8Array,
-  _source: { url: string; contentType?: string },
-  _reading: Reading = {},
-): Document {
-  throw new Problem('bad-feed', 'The document is in no known format.')
+export { identify } from './identify.ts'
+
+interface Source {
+  url: string
+  contentType?: string
 }
 
-export function identify(items: Item[], _previous: Item[]): Item[] {
-  return items
+const HEAD_LENGTH = 2048
+const PAGE_START = /^\s*<(?:!doctype\s+html|html[\s>])/i
+const PAGE_ROOT = /^(?:html|head|body|div|p|h1|br|center|pre|script|meta|title)$/
+const FEED_START = /<(?:\?xml|rss|feed|rdf:RDF)\s/
+const A_PAGE = 'is a web page. Use the format links to find its feeds, or page to read it.'
+const EXPECTED = { feed: 'a feed', json: 'JSON', xml: 'XML' }
+
+/** Turns a fetched document into items, or throws `bad-feed`. Servers mislabel feeds, so the content decides. */
+export function readDocument(bytes: Uint8Array, source: Source, reading: Reading = {}): Document {
+  if (bytes.length > LIMITS.feedBytes) throw badFeed(`is larger than ${LIMITS.feedBytes} bytes.`)
+  try {
+    return readText(decodeDocument(bytes, source.contentType), source, reading)
+  } catch (error) {
+    if (error instanceof Unreadable) throw badFeed(error.message)
+    if (!(error instanceof Problem) || error.code === 'bad-feed') throw error
+    if (error.code === 'too-large') throw badFeed(`has more than ${LIMITS.runItems} items.`)
+    throw new Problem('bad-feed', error.message, error.members)
+  }
+}
+
+function readText(text: string, source: Source, reading: Reading): Document {
+  const { format, path } = reading
+  const base = new Base(source.url)
+  if (format === 'page') return { items: pageItems(text, reading) }
+  if (format === 'links') return { items: linkItems(text, base) }
+  if (!/\S/.test(text)) throw badFeed('is empty.')
+  if (PAGE_START.test(text) && !(format === 'xml' && path)) throw badFeed(A_PAGE)
+  if (format === 'csv') return readCsvDocument(text, reading, true)
+  if (format === 'json') return { items: jsonItems(parseJsonDocument(text), path) }
+  if (/^\s*</.test(text)) return readXml(text, base, reading)
+  if (format !== 'xml' && sniffFormat(text) === 'json') return readJson(text, base, reading)
+  // A script's warnings often come before the feed that it writes.
+  if (FEED_START.test(text.slice(0, HEAD_LENGTH)) && !saysCsv(source, reading))
+    return readXml(text, base, reading)
+  if (format) throw badFeed(`is not ${EXPECTED[format]}: it begins ${show(text.trim())}.`)
+  return readCsvDocument(text, reading, saysCsv(source, reading))
+}
+
+function readXml(text: string, base: Base, { format, path }: Reading): Document {
+  const roots = parseXml(text)
+  const feed = roots.find(isFeedRoot)
+  if (feed && (format === 'feed' || (!format && !path))) return readXmlFeed(feed, base)
+  const root = feed ?? roots[0]
+  if (!root) throw badFeed('holds no XML element.')
+  if (format !== 'xml' && PAGE_ROOT.test(localName(root))) throw badFeed(A_PAGE)
+  if (format === 'feed') throw badFeed(`is not a feed: its root element is ${show(root.name)}.`)
+  return { items: xmlItems(root, path) }
+}
+
+function readJson(text: string, base: Base, { format, path }: Reading): Document {
+  const value = parseJsonDocument(text)
+  if (format !== 'feed') {
+    return isJsonFeed(value) && !path ? readJsonFeed(value, base) : { items: jsonItems(value, path) }
+  }
+  if (isJsonFeed(value) || (isObject(value) && value.title && Array.isArray(value.items))) {
+    return readJsonFeed(value, base)
+  }
+  throw badFeed('is JSON, but not a JSON Feed. Use the format json.')
+}
+
+function saysCsv({ url, contentType = '' }: Source, { delimiter, skip, columns }: Reading): boolean {
+  const labels = [contentType, url.split(/[?#]/, 1)[0]]
+  return Boolean(delimiter || skip || columns) || labels.some((label) => formatOf(label) === 'csv')
+}
+
+/** Any text is a table of one column, so text that nothing calls CSV has to look the part. */
+function readCsvDocument(text: string, reading: Reading, stated: boolean): Document {
+  if (text.includes('\0')) throw badFeed('is not text.')
+  if (stated) return { items: csvItems(readTable(text, reading)) }
+  try {
+    const table = readTable(text, reading, false)
+    if (table.header.length > 1 && table.rows.length > 0) return { items: csvItems(table) }
+  } catch (error) {
+    if (!(error instanceof Problem) || error.code !== 'invalid-batch') throw error
+  }
+  throw badFeed(`is not a feed, JSON, XML or CSV: it begins ${show(text.trim())}.`)
 }

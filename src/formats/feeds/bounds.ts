@@ -1,0 +1,24 @@
+import { LIMITS } from '../../limits.ts'
+import { Problem } from '../../problem.ts'
+
+/** What keeps the time and the memory of reading a document in proportion to its size. */
+export const BOUNDS = {
+  /** Deep enough for a description full of `<br>` tags that never close. */
+  xmlDepth: 256,
+  /** Elements and attributes together. */
+  xmlNodes: 400_000,
+  urlLength: 8192,
+  /** Of a feed's title and author, which every item repeats. */
+  labelLength: 300,
+  /** What resolving relative links may add to one document. */
+  linkGrowth: LIMITS.feedBytes,
+} as const
+
+/** `cause` follows the words "The document". */
+export function badFeed(cause: string): Problem {
+  return new Problem('bad-feed', `The document ${cause}`)
+}
+
+export function checkItemCount(count: number): void {
+  if (count > LIMITS.runItems) throw badFeed(`has more than ${LIMITS.runItems} items.`)
+}

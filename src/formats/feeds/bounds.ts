@@ -1,5 +1,6 @@
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
+import { countOf } from '../records.ts'
 
 /** What keeps the time and the memory of reading a document in proportion to its size. */
 export const BOUNDS = {
@@ -7,6 +8,8 @@ export const BOUNDS = {
   xmlDepth: 256,
   /** Elements and attributes together. */
   xmlNodes: 400_000,
+  /** Characters that grow several times over when they are escaped. */
+  markupCharacters: 1_500_000,
   urlLength: 8192,
   /** Of a feed's title and author, which every item repeats. */
   labelLength: 300,
@@ -17,6 +20,12 @@ export const BOUNDS = {
 /** `cause` follows the words "The document". */
 export function badFeed(cause: string): Problem {
   return new Problem('bad-feed', `The document ${cause}`)
+}
+
+export function checkMarkup(text: string, characters: string): void {
+  const count = [...characters].reduce((sum, character) => sum + countOf(character, text), 0)
+  if (count > BOUNDS.markupCharacters)
+    throw badFeed(`has more than ${BOUNDS.markupCharacters} characters of markup.`)
 }
 
 export function checkItemCount(count: number): void {

@@ -6,10 +6,11 @@ import type { Document } from './item.ts'
 import type { Base } from './links.ts'
 import { toPosition } from './position.ts'
 
+/** By its version, or by a member that only JSON Feed has, since some feeds give a bare number as the version. */
 export function isJsonFeed(value: unknown): value is JsonObject {
-  return (
-    isObject(value) && typeof value.version === 'string' && value.version.includes('jsonfeed.org/version/')
-  )
+  if (!isObject(value)) return false
+  if (text(value.version)?.includes('jsonfeed.org/version/')) return true
+  return Array.isArray(value.items) && ('feed_url' in value || 'home_page_url' in value)
 }
 
 /** Not through feedsmith, which drops extensions and would make an array of `{"length": 4000000000}`. */

@@ -3,7 +3,7 @@ import { Problem } from '../../problem.ts'
 import { formatOf, sniffFormat } from '../format.ts'
 import { isObject } from '../json.ts'
 import { show, Unreadable } from '../refusal.ts'
-import { badFeed } from './bounds.ts'
+import { badFeed, checkMarkup } from './bounds.ts'
 import { csvItems, readTable } from './csv-data.ts'
 import { decodeDocument } from './encoding.ts'
 import type { Document, Reading } from './item.ts'
@@ -61,6 +61,7 @@ function readText(text: string, source: Source, reading: Reading): Document {
 }
 
 function readXml(text: string, base: Base, { format, path }: Reading): Document {
+  checkMarkup(text, '&<>"')
   const roots = parseXml(text)
   const feed = roots.find(isFeedRoot)
   if (feed && (format === 'feed' || (!format && !path))) return readXmlFeed(feed, base)
@@ -73,13 +74,13 @@ function readXml(text: string, base: Base, { format, path }: Reading): Document 
 
 function readJson(text: string, base: Base, { format, path }: Reading): Document {
   const value = parseJsonDocument(text)
-  if (format !== 'feed') {
-    return isJsonFeed(value) && !path ? readJsonFeed(value, base) : { items: jsonItems(value, path) }
-  }
-  if (isJsonFeed(value) || (isObject(value) && value.title && Array.isArray(value.items))) {
+  const mayBeFeed = format === 'feed' && isObject(value) && value.title && Array.isArray(value.items)
+  if (mayBeFeed || (isJsonFeed(value) && (format === 'feed' || !path))) {
+    checkMarkup(text, '&<>')
     return readJsonFeed(value, base)
   }
-  throw badFeed('is JSON, but not a JSON Feed. Use the format json.')
+  if (format === 'feed') throw badFeed('is JSON, but not a JSON Feed. Use the format json.')
+  return { items: jsonItems(value, path) }
 }
 
 function saysCsv({ url, contentType = '' }: Source, { delimiter, skip, columns }: Reading): boolean {

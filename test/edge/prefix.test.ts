@@ -1,6 +1,6 @@
-import { expect, it } from 'vitest'
+import { expect, it, onTestFinished } from 'vitest'
 import { LIMITS } from '../../src/limits.ts'
-import { record } from '../support/api.ts'
+import { record, until } from '../support/api.ts'
 import { at, TRADES, trade } from '../support/market.ts'
 import { simulatedChannel } from '../support/simulated.ts'
 
@@ -110,4 +110,89 @@ it('a result over tables that reads now() follows the clock with no other input'
   await channel.cycle(phone)
   expect(log.changes.at(-1)).toEqual({ op: 'delete', row: { id: 1 } })
   expect(log.query.current.rows).toEqual([{ id: 2 }])
+})
+
+it('a result that reads the now() of a stream follows the watermark when that stream falls silent', async () => {
+  const channel = await simulatedChannel({}, { trades: { ...TRADES, idleMs: 1000 } })
+  channel.horizonMs = 2000
+  await channel.push('trades', trade(0, 'AAA', 1))
+  const phone = channel.phone()
+  const log = await record(
+    phone,
+    "SELECT symbol FROM trades GROUP BY symbol HAVING max(time) < now() - interval '5 minutes'",
+  )
+  await channel.cycle(phone)
+  expect(log.query.current.rows).toEqual([])
+  channel.world.skewMs += 400_000
+  await channel.cycle(phone)
+  expect(log.query.current.rows).toEqual([{ symbol: 'AAA' }])
+})
+
+it('a now() that only filters events keeps no clock ticking', async () => {
+  const channel = await simulatedChannel({}, { trades: { ...TRADES, idleMs: 1000 } })
+  channel.horizonMs = 2000
+  await channel.push('trades', trade(0, 'AAA', 1))
+  await record(channel.phone(), "SELECT count(*) FROM trades WHERE time > now() - interval '5 minutes'")
+  await channel.cycle()
+  expect(channel.world.slot('disseminator', channel.key).alarm).toBeUndefined()
+})
+
+it('joiners who wait together take one turn of the Prefix, so the broadcast does not queue behind each', async () => {
+  const channel = await simulatedChannel({}, { hits: { columns: { n: 'number' } } })
+  await record(channel.phone(), 'SELECT n FROM hits')
+  const stuck = Promise.withResolvers()
+  const calls = { keyframe: 0, read: 0 }
+  channel.world.interfere = ({ slot, method, when }) => {
+    if (when === 'before' && slot.kind !== 'disseminator' && method in calls) calls[method]++
+    return slot.kind === 'stream' && stuck.promise
+  }
+  const crowd = Array.from({ length: 30 }, () => record(channel.phone(), 'SELECT n FROM hits'))
+  await until(() => expect(calls.keyframe).toBe(30))
+  stuck.resolve(false)
+  await Promise.all(crowd)
+  expect(calls.read).toBeLessThanOrEqual(2)
+})
+
+function limitStepBytes(stepBytes) {
+  const usual = { ...LIMITS }
+  Object.assign(LIMITS, { stepBytes })
+  onTestFinished(() => void Object.assign(LIMITS, usual))
+}
+
+const noise = (length) => Array.from({ length }, (_, n) => ({ n, x: Math.sin(n + 1) }))
+
+it('an output too large for the air stops the queries that broadcast it, and not those that only read it', async () => {
+  const channel = await simulatedChannel({}, { hits: { columns: { n: 'number', x: 'number' } } })
+  const phone = channel.phone()
+  const raw = await record(phone, 'SELECT * FROM hits WHERE x < 2')
+  const total = await record(phone, 'SELECT count(*), max(n + x) > 0 AS positive FROM hits WHERE x < 2')
+  limitStepBytes(2000)
+  await channel.push('hits', noise(1000))
+  await channel.cycle()
+  await until(() => expect(raw.query.current.error?.code).toBe('limit-exceeded'))
+  expect(total.query.current).toMatchObject({ status: 'live', rows: [{ count: 1000 }] })
+})
+
+it('the keyframes of cuts that move together are spread over steps that stay within bounds', async () => {
+  const channel = await simulatedChannel(
+    { placement: 'server-ops' },
+    { points: { columns: { n: 'number', x: 'number' }, key: ['n'] } },
+  )
+  await channel.push('points', noise(1000))
+  const phone = channel.phone()
+  const logs = []
+  for (let n = 1; n <= 5; n++)
+    logs.push(await record(phone, `SELECT sum(x), count(*) FROM points WHERE n >= ${n}`))
+  limitStepBytes(20_000)
+  await channel.place('client-ops')
+  const [prefix] = channel.world.slotsOf('prefix', channel.key)
+  const { steps } = await prefix.instance.logic.produce(0)
+  const sizes = steps.map(({ segments }) => segments.reduce((sum, { bytes }) => sum + bytes.length, 0))
+  expect(sizes.reduce((a, b) => a + b)).toBeGreaterThan(LIMITS.stepBytes)
+  expect(Math.max(...sizes)).toBeLessThan(LIMITS.stepBytes)
+
+  await channel.push('points', { n: 1000, x: 0 })
+  await channel.cycle(phone)
+  expect(logs.map((log) => log.query.current.rows[0].count)).toEqual([1000, 999, 998, 997, 996])
+  expect(logs.map((log) => [log.plans.length, log.gaps])).toEqual(logs.map(() => [2, []]))
 })

@@ -1,3 +1,4 @@
+import { encodeEnd } from '../../broadcast/encode.ts'
 import { encodeBatch } from '../../broadcast/encode-batch.ts'
 import type { SegmentKind } from '../../broadcast/format.ts'
 import { LIMITS } from '../../limits.ts'
@@ -16,9 +17,14 @@ export interface Payload {
 
 /**
  * What one step puts on the air. An empty output is left out, unless a window on phones needs its
- * watermark to close. Outputs that do not fit are added to `failures`, largest first.
+ * watermark to close. Outputs that do not fit are given as `oversized`, largest first.
  */
-export function payloadsOf(engine: Engine, flows: Flows, failures: Failures): Payload[] {
+export function payloadsOf(
+  engine: Engine,
+  flows: Flows,
+  failures: Failures,
+): { payloads: Payload[]; oversized: Failures } {
+  const oversized: Failures = new Map()
   const payloads: Payload[] = []
   for (const [id, windows] of engine.onAir) {
     const output = flows.get(id) ?? EMPTY
@@ -34,18 +40,45 @@ export function payloadsOf(engine: Engine, flows: Flows, failures: Failures): Pa
       payloads.push({ kind: 'rows', id, bytes })
     } catch (error) {
       if (!(error instanceof Problem)) throw error
-      failures.set(id, error)
+      oversized.set(id, error)
     }
   }
 
   let total = 0
-  return payloads
+  const fitting = payloads
     .sort((a, b) => a.bytes.length - b.bytes.length)
     .filter(({ id, bytes }) => {
       total += bytes.length
       if (total <= LIMITS.stepBytes) return true
       const detail = `The query was stopped: with its output, one step came to more than ${LIMITS.stepBytes} bytes.`
-      failures.set(id, new Problem('limit-exceeded', detail))
+      oversized.set(id, new Problem('limit-exceeded', detail))
       return false
     })
+  return { payloads: fitting, oversized }
+}
+
+/** Deals marks into steps that one call can carry: at least one step, though it be empty. */
+export function intoSteps(marks: Payload[]): Payload[][] {
+  const steps: Payload[][] = [[]]
+  let total = 0
+  for (const mark of marks) {
+    total += mark.bytes.length
+    if (total > LIMITS.stepBytes) {
+      steps.push([])
+      total = mark.bytes.length
+    }
+    steps[steps.length - 1].push(mark)
+  }
+  return steps
+}
+
+export function ending(id: number, reason: Problem): Payload {
+  return { kind: 'end', id, bytes: encodeEnd(reason) }
+}
+
+export function leftTheAir(): Problem {
+  return new Problem(
+    'unknown-query',
+    'The query is not on the air: it was replaced or deleted, or its last lease ended.',
+  )
 }

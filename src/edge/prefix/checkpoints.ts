@@ -1,7 +1,7 @@
 import { decodeBatch } from '../../broadcast/decode-batch.ts'
-import { encodeBatch } from '../../broadcast/encode-batch.ts'
 import type { Batch, Operator, State } from '../../operators/operator.ts'
 import type { Store } from '../store.ts'
+import { encodeIfFits } from './encoding.ts'
 
 /** Rebuilding replays the journal, so it is kept short even when the state is large. */
 const MAX_JOURNAL_ENTRIES = 1000
@@ -44,9 +44,10 @@ export class Checkpoints {
   record(id: number, operator: Operator, input: Batch): void {
     const journal = this.#journals.get(id) ?? { entries: Infinity, rows: 0 }
     journal.rows += input.rows.length
-    if (journal.rows >= stateOf(operator).size() || journal.entries >= MAX_JOURNAL_ENTRIES)
-      this.snapshot(id, operator)
-    else this.#store.putBlob(journalOf(id), journal.entries++, encodeBatch(input, false))
+    const outgrown = journal.rows >= stateOf(operator).size() || journal.entries >= MAX_JOURNAL_ENTRIES
+    const entry = outgrown ? undefined : encodeIfFits(input, false)
+    if (entry) this.#store.putBlob(journalOf(id), journal.entries++, entry)
+    else this.snapshot(id, operator)
   }
 
   /** Deletes the checkpoints of all other operators. */

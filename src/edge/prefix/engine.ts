@@ -12,7 +12,10 @@ import type { Stream } from '../stream/stream.ts'
 import type { Checkpoints } from './checkpoints.ts'
 import type { PrefixPlan, PrefixQuery } from './plan.ts'
 import { keyframeTooLarge, Replay } from './replay.ts'
-import { drivingStream, type Progress, Sources, watermarkOf } from './sources.ts'
+import { drivingStream, type Progress, Sources, streamOf, watermarkOf } from './sources.ts'
+
+/** How often a result that reads now() is brought up to date when nothing else happens. */
+export const CLOCK_STEP_MS = 10_000
 
 /** Why operators failed, by node id. */
 export type Failures = Map<number, Problem>
@@ -118,34 +121,43 @@ export class Engine {
     return payload
   }
 
-  /** For each stream, the watermark at which a window with events in it next closes. */
-  awaited(): Record<number, number> {
-    return this.#perStream((node) => (this.operators.get(node.id) as WindowedOperator).nextClose())
+  /** For each stream, the watermark at which a window with events in it next closes, or now() is stale. */
+  awaited(at: Progress): Record<number, number> {
+    return this.#perStream(at, (node) => (this.operators.get(node.id) as WindowedOperator).nextClose())
   }
 
-  /** For each stream, the watermark at which any window next closes, empty or not. */
+  /** The same, with empty windows too. */
   nextBoundaries(at: Progress): Record<number, number> {
-    return this.#perStream((node, stream) => {
+    return this.#perStream(at, (node, watermark) => {
       const window = windowingOf(node)
-      return window ? newestClosedEnd(window, watermarkOf(at, stream)) + window.slideMs : Infinity
+      return window ? newestClosedEnd(window, watermark) + window.slideMs : Infinity
     })
   }
 
-  /** Whether a result on the air can change just because time passes. */
-  followsClock(): boolean {
-    const tables = this.queries
-      .flatMap(({ cut, roots }) => (cut ? roots : []))
-      .filter((id) => this.graph.get(id)?.kind === 'table')
-    return upstream(this.graph, tables).some(({ spec }) => spec.op === 'clock' && spec.stream === undefined)
+  /** When a result on the air is next due to change just because the edge's own clock moves. */
+  clockDueAt(at: Progress): number | null {
+    return this.#followedClocks().includes(undefined) ? at.time + CLOCK_STEP_MS : null
   }
 
-  #perStream(watermark: (node: PlanNode, stream: number) => number): Record<number, number> {
+  /** The stream, if any, of each now() that a table on the air changes with. Events meet theirs only once. */
+  #followedClocks(): (number | undefined)[] {
+    const roots = this.queries.flatMap(({ cut, roots }) => (cut ? roots : []))
+    return upstream(this.graph, roots, (id) => this.graph.get(id)?.kind !== 'table')
+      .filter(({ spec }) => spec.op === 'clock')
+      .map(streamOf)
+  }
+
+  #perStream(at: Progress, closing: (node: PlanNode, watermark: number) => number): Record<number, number> {
     const least: Record<number, number> = {}
-    for (const node of this.#nodes.filter(windowingOf)) {
-      const stream = drivingStream(this.graph, node)
-      const value = watermark(node, stream)
+    const note = (stream: number, value: number): void => {
       if (Number.isFinite(value)) least[stream] = Math.min(value, least[stream] ?? Infinity)
     }
+    for (const node of this.#nodes.filter(windowingOf)) {
+      const stream = drivingStream(this.graph, node)
+      note(stream, closing(node, watermarkOf(at, stream)))
+    }
+    for (const stream of this.#followedClocks())
+      if (stream !== undefined) note(stream, watermarkOf(at, stream) + CLOCK_STEP_MS)
     return least
   }
 

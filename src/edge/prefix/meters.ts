@@ -1,8 +1,9 @@
-import { encodeBatch } from '../../broadcast/encode-batch.ts'
 import { type Graph, spine, windowingOf } from '../../graph/plan.ts'
+import { LIMITS } from '../../limits.ts'
 import type { Flows } from '../../operators/dataflow.ts'
 import type { Batch } from '../../operators/operator.ts'
 import { newestClosedEnd } from '../../operators/panes.ts'
+import { encodeIfFits } from './encoding.ts'
 import { drivingStream, type Progress, watermarkOf } from './sources.ts'
 
 /** A segment's descriptor and checksum, near enough. */
@@ -102,5 +103,7 @@ function closedAt(graph: Graph, id: number, progress: Progress): number | null |
 
 function sizeOf({ rows, weights }: Batch): number {
   const sample = { rows: rows.slice(0, SAMPLE_ROWS), weights: weights?.slice(0, SAMPLE_ROWS) }
-  return (encodeBatch(sample).length * rows.length) / sample.rows.length
+  const bytes = encodeIfFits(sample, true)
+  // What cannot be encoded should look to the planner like all that a step can carry.
+  return bytes ? (bytes.length * rows.length) / sample.rows.length : LIMITS.stepBytes
 }

@@ -1,16 +1,16 @@
-import { encodeEnd, encodeSegment } from '../../broadcast/encode.ts'
+import { encodeSegment } from '../../broadcast/encode.ts'
 import { type Cut, sameCut } from '../../graph/cuts.ts'
 import { upstream } from '../../graph/plan.ts'
-import { LIMITS } from '../../limits.ts'
 import type { Operators } from '../../operators/dataflow.ts'
 import { EMPTY, type Operator } from '../../operators/operator.ts'
 import { Problem, type ProblemBody } from '../../problem.ts'
 import type { Peers } from '../peers.ts'
 import { Lane, type Platform } from '../platform.ts'
 import { Store } from '../store.ts'
-import { type Payload, payloadsOf } from './air.ts'
+import { ending, intoSteps, leftTheAir, type Payload, payloadsOf } from './air.ts'
 import { Checkpoints } from './checkpoints.ts'
 import { Engine, type Failures } from './engine.ts'
+import { Keyframes } from './keyframes.ts'
 import * as meters from './meters.ts'
 import { Outbox, type Step } from './outbox.ts'
 import type { PrefixPlan, PrefixQuery } from './plan.ts'
@@ -19,8 +19,6 @@ import type { Progress } from './sources.ts'
 const MIGRATIONS = [[]]
 
 const STEPS_PER_CALL = 8
-/** How often a result that reads now() over tables is brought up to date when nothing else happens. */
-const CLOCK_STEP_MS = 10_000
 
 /** All that changes from step to step, stored as one record. */
 interface Head extends Progress {
@@ -39,7 +37,7 @@ export interface Production {
   steps: Step[]
   /** Whether another call would give more at once. */
   behind: boolean
-  /** By stream id: how far it has been read, and the watermark at which a window is due. */
+  /** By stream id: how far it has been read, and the watermark at which a window or now() is due. */
   cursors: Record<number, number>
   awaited: Record<number, number>
   dueAt: number | null
@@ -57,12 +55,11 @@ export class Prefix {
   readonly #store: Store
   readonly #outbox: Outbox
   readonly #lane = new Lane()
+  readonly #keyframes = new Keyframes()
   #checkpoints!: Checkpoints
   #plan: PrefixPlan | undefined
   #head!: Head
   #engine: Engine | undefined
-  /** This step's keyframes by query id, so that a crowd of joiners costs one. */
-  readonly #keyframes = new Map<number, Uint8Array>()
 
   constructor(platform: Platform, peers: Pick<Peers, 'stream'>) {
     this.#platform = platform
@@ -95,12 +92,17 @@ export class Prefix {
       const onAir = new Set(plan.queries.filter((query) => query.cut).map((query) => query.id))
       for (const [id, cut] of before) if (cut && !onAir.has(id)) marks.push(ending(id, leftTheAir()))
 
+      const steps = intoSteps(marks)
       this.#engine = this.#build(engine.operators)
       const { graph, operators } = this.#engine
-      head.meters = meters.metersFor(graph, head.meters, { tick, step: head.step + 1, progress: head })
+      head.meters = meters.metersFor(graph, head.meters, {
+        tick,
+        step: head.step + steps.length,
+        progress: head,
+      })
       head.since = only(head.since, graph)
       head.lastSteps = only(head.lastSteps, new Set([...graph.keys(), ...before.keys(), ...onAir]))
-      this.#commit(marks, () => {
+      this.#commit(steps, () => {
         this.#store.putRecord('plan', plan)
         this.#checkpoints.keepOnly((id) => graph.has(id))
         for (const id of since.keys())
@@ -119,51 +121,28 @@ export class Prefix {
       await this.#detachUnused()
       const engine = await this.#running()
       const { steps, more } = this.#outbox.pending()
-      const { positions, time } = this.#head
+      const { positions } = this.#head
       return {
         planVersion,
         steps,
         behind: behind || more,
         cursors: Object.fromEntries([...engine.sources.spans.keys()].map((id) => [id, positions[id].cursor])),
-        awaited: engine.awaited(),
-        dueAt: engine.followsClock() ? time + CLOCK_STEP_MS : null,
+        awaited: engine.awaited(this.#head),
+        dueAt: engine.clockDueAt(this.#head),
       }
     })
   }
 
   /** The segment that starts a query on a phone. It shows everything acknowledged before the call. */
   keyframe(id: number): Promise<Uint8Array> {
-    return this.#exclusively(async () => {
-      const { channel, version } = this.#installed()
-      const boundaries = Object.entries((await this.#running()).nextBoundaries(this.#head))
-      await Promise.all(
-        boundaries.map(([stream, next]) => this.#peers.stream(channel, Number(stream)).head(next)),
-      )
-      await this.#catchUp()
-
-      const { step, failed, since } = this.#head
-      if (failed[id]) return Problem.from(failed[id])
-      const query = this.#live().find((each) => each.id === id)
-      if (!query?.cut) return leftTheAir()
-      let segment = this.#keyframes.get(id)
-      if (!segment) {
-        const payload = await (await this.#running())
-          .keyframe(query, query.cut, this.#head, since)
-          .catch(refusal)
-        if (payload instanceof Problem) return payload
-        segment = encodeSegment(
-          { kind: 'keyframe', id, bucket: 0, step, previous: 0, planVersion: version },
-          payload,
-        )
-        if (
-          [...this.#keyframes.values()].reduce((sum, { length }) => sum + length, 0) > LIMITS.keyframeBytes
-        ) {
-          this.#keyframes.clear()
-        }
-        this.#keyframes.set(id, segment)
-      }
-      return segment
-    }).then((answer) => (answer instanceof Problem ? Promise.reject(answer) : answer))
+    return this.#keyframes.together(id, async (begin) => {
+      const answer = await this.#exclusively(() => {
+        begin()
+        return this.#keyframe(id)
+      })
+      if (answer instanceof Problem) throw answer
+      return answer
+    })
   }
 
   /** What it would cost to move each query to another cut, in bytes, or null where it cannot be done. */
@@ -215,7 +194,7 @@ export class Prefix {
     this.#head = this.#store.record('head') ?? empty
     this.#checkpoints = new Checkpoints(this.#store)
     this.#engine = undefined
-    this.#keyframes.clear()
+    this.#keyframes.forget()
   }
 
   #installed(): PrefixPlan {
@@ -236,9 +215,33 @@ export class Prefix {
     if (this.#engine) return this.#engine
     const engine = this.#build()
     const { failures } = await engine.start(this.#head, this.#checkpoints)
-    if (failures.size > 0) this.#commit(this.#stop(engine, failures))
-    this.#engine = failures.size > 0 ? this.#build(engine.operators) : engine
+    this.#engine = engine
+    if (failures.size > 0) this.#commit([this.#stop(engine, failures)], () => this.#shed(engine))
     return this.#engine
+  }
+
+  /** A refusal is given and not thrown, since it is no reason to drop what is in memory. */
+  async #keyframe(id: number): Promise<Uint8Array | Problem> {
+    const { channel, version: planVersion } = this.#installed()
+    const boundaries = Object.entries((await this.#running()).nextBoundaries(this.#head))
+    await Promise.all(
+      boundaries.map(([stream, next]) => this.#peers.stream(channel, Number(stream)).head(next)),
+    )
+    await this.#catchUp()
+
+    const { step, failed, since } = this.#head
+    if (failed[id]) return Problem.from(failed[id])
+    const query = this.#live().find((each) => each.id === id)
+    if (!query?.cut) return leftTheAir()
+    const made = this.#keyframes.get(id)
+    if (made) return made
+    const payload = await (await this.#running()).keyframe(query, query.cut, this.#head, since).catch(refusal)
+    if (payload instanceof Problem) return payload
+    const segment = encodeSegment(
+      { kind: 'keyframe', id, bucket: 0, step, previous: 0, planVersion },
+      payload,
+    )
+    return this.#keyframes.keep(id, segment)
   }
 
   /** Steps until there is no new input. Gives true if it had to stop sooner. */
@@ -247,16 +250,16 @@ export class Prefix {
       const engine = await this.#running()
       const now = this.#platform.now()
       const { flows, after, moved, more } = await engine.sources.next(this.#head, now)
-      if (!moved && !(now >= this.#head.time + CLOCK_STEP_MS && engine.followsClock())) return false
+      if (!moved && now < (engine.clockDueAt(this.#head) ?? Infinity)) return false
 
       const failures = engine.step(flows)
-      const payloads = payloadsOf(engine, flows, failures)
+      const { payloads, oversized } = payloadsOf(engine, flows, failures)
       meters.count(this.#head.meters, flows, new Map(payloads.map(({ id, bytes }) => [id, bytes.length])))
       Object.assign(this.#head, after)
-      this.#commit([...payloads, ...this.#stop(engine, failures)], () => {
-        if (failures.size > 0) this.#engine = this.#build(engine.operators)
-        const { historic, operators, graph } = this.#engine as Engine
-        if (failures.size > 0) this.#checkpoints.keepOnly((id) => graph.has(id))
+      const ends = this.#stop(engine, failures, oversized)
+      this.#commit([[...payloads, ...ends]], () => {
+        if (ends.length > 0) this.#shed(engine)
+        const { historic, operators } = this.#engine as Engine
         for (const { id, inputs } of historic) {
           const input = flows.get(inputs[0]) ?? EMPTY
           const changed = input.rows.length > 0 || (flows.get(id) ?? EMPTY).rows.length > 0
@@ -268,32 +271,47 @@ export class Prefix {
     return true
   }
 
-  /** Ends a step: its segments, the cursors and whatever `alsoWrite` stores go in one transaction. */
-  #commit(payloads: Payload[], alsoWrite?: () => void): void {
+  /** Ends one or more steps: their segments, the cursors and whatever `alsoWrite` stores go in one transaction. */
+  #commit(steps: Payload[][], alsoWrite: () => void): void {
     const head = this.#head
-    const step = ++head.step
     const planVersion = this.#installed().version
-    const segments = payloads.map(({ kind, id, bytes }) => {
-      const previous = head.lastSteps[id] ?? 0
-      head.lastSteps[id] = step
-      return { id, bytes: encodeSegment({ kind, id, bucket: 0, step, previous, planVersion }, bytes) }
-    })
-    this.#keyframes.clear()
+    this.#keyframes.forget()
     this.#store.create(() => {
-      if (segments.length > 0)
-        this.#outbox.add({ step, segments, marks: payloads.some(({ kind }) => kind !== 'rows') })
+      for (const payloads of steps) {
+        const step = ++head.step
+        const segments = payloads.map(({ kind, id, bytes }) => {
+          const previous = head.lastSteps[id] ?? 0
+          head.lastSteps[id] = step
+          return { id, bytes: encodeSegment({ kind, id, bucket: 0, step, previous, planVersion }, bytes) }
+        })
+        if (segments.length > 0)
+          this.#outbox.add({ step, segments, marks: payloads.some(({ kind }) => kind !== 'rows') })
+      }
       this.#store.putRecord('head', head)
-      alsoWrite?.()
+      alsoWrite()
     })
   }
 
-  /** Marks the queries that depend on a failed operator, and gives the segments that tell their phones why. */
-  #stop(engine: Engine, failures: Failures): Payload[] {
-    if (failures.size === 0) return []
+  /**
+   * Marks the queries that depend on a failed operator or take an oversized output from the air, and
+   * gives the segments that tell their phones why.
+   */
+  #stop(engine: Engine, failures: Failures, oversized: Failures = new Map()): Payload[] {
+    if (failures.size + oversized.size === 0) return []
     return engine.queries.flatMap((query) => {
-      const cause = upstream(engine.graph, query.roots).find((node) => failures.has(node.id))
-      return cause ? [this.#fail(query, failures.get(cause.id) as Problem)] : []
+      const cause =
+        upstream(engine.graph, query.roots)
+          .map(({ id }) => failures.get(id))
+          .find(Boolean) ?? query.cut?.map((id) => oversized.get(id)).find(Boolean)
+      return cause ? [this.#fail(query, cause)] : []
     })
+  }
+
+  /** Gives up the operators and checkpoints that only stopped queries used. */
+  #shed({ operators }: Engine): void {
+    this.#engine = this.#build(operators)
+    const { graph } = this.#engine
+    this.#checkpoints.keepOnly((id) => graph.has(id))
   }
 
   #fail(query: PrefixQuery, problem: Problem): Payload {
@@ -336,17 +354,6 @@ export class Prefix {
 
 function only<T>(byId: Record<number, T>, wanted: { has(id: number): boolean }): Record<number, T> {
   return Object.fromEntries(Object.entries(byId).filter(([id]) => wanted.has(Number(id))))
-}
-
-function ending(id: number, reason: Problem): Payload {
-  return { kind: 'end', id, bytes: encodeEnd(reason) }
-}
-
-function leftTheAir(): Problem {
-  return new Problem(
-    'unknown-query',
-    'The query is not on the air: it was replaced or deleted, or its last lease ended.',
-  )
 }
 
 /** A limit is an answer about one query. Any other error is the object's. */

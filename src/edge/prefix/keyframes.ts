@@ -1,0 +1,35 @@
+import { LIMITS } from '../../limits.ts'
+
+/** Makes a crowd of joiners cost a Prefix what one does. */
+export class Keyframes {
+  /** By query id: the requests that have yet to get their turn, and this step's segments. */
+  readonly #waiting = new Map<number, Promise<Uint8Array>>()
+  readonly #made = new Map<number, Uint8Array>()
+  #bytes = 0
+
+  /**
+   * Those who ask before `request` calls `begin` share its answer. Whoever asks later gets a turn of
+   * their own, since they may have seen an event acknowledged that the first has not read.
+   */
+  together(id: number, request: (begin: () => void) => Promise<Uint8Array>): Promise<Uint8Array> {
+    const answer = this.#waiting.get(id) ?? request(() => this.#waiting.delete(id))
+    this.#waiting.set(id, answer)
+    return answer
+  }
+
+  get(id: number): Uint8Array | undefined {
+    return this.#made.get(id)
+  }
+
+  keep(id: number, segment: Uint8Array): Uint8Array {
+    if (this.#bytes > LIMITS.keyframeBytes) this.forget()
+    this.#made.set(id, segment)
+    this.#bytes += segment.length
+    return segment
+  }
+
+  forget(): void {
+    this.#made.clear()
+    this.#bytes = 0
+  }
+}

@@ -9,7 +9,7 @@ export const BOUNDS = {
   /** Elements and attributes together. */
   xmlNodes: 400_000,
   /** Characters that grow several times over when they are escaped. */
-  markupCharacters: 1_500_000,
+  markupCharacters: 750_000,
   urlLength: 8192,
   /** Of a feed's title and author, which every item repeats. */
   labelLength: 300,

@@ -199,7 +199,7 @@ describe('hostile documents', () => {
   it('refuses deep nesting and floods of elements', () => {
     expect(refusalOf(rss('<a>'.repeat(100_000)))).toMatch(/^bad-feed: .* nests deeper/)
     expect(refusalOf('['.repeat(100_000) + ']'.repeat(100_000))).toMatch(/^bad-feed: .* nests deeper/)
-    expect(refusalOf(rss('<a/>'.repeat(500_000)))).toMatch(/^bad-feed: .* elements and attributes/)
+    expect(refusalOf(rss(`<a ${'b '.repeat(500_000)}/>`))).toMatch(/^bad-feed: .* elements and attributes/)
   })
 
   it('refuses a flood of characters that escaping would multiply', () => {

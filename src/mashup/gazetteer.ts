@@ -25,7 +25,8 @@ const DOUBTFUL = wordsOf(`
   kara kobe kota kure lira loni mati mito moga naga noda palu pati perm puri rewa ruse safi saga saki sari
   seto tema tete tyre ueda bali aral cali gera hamm jena reus pali taza lins mora bhind carolina colombo
   franca paulista serra contagem americana limeira palmas natal valera soledad libertad esperanza
-  guadalupe victory liberty union central bright university magenta martin hagen essen halle moers
+  guadalupe victory liberty union central bright university magenta martin hagen essen halle moers nancy vladimir
+  alicia ann augusta chester helena lorca marina rosario teresa
 `)
 
 /** Names that in running text nearly always mean something else. Only their country can speak for them. */
@@ -38,7 +39,7 @@ const MISLEADING = wordsOf(`
 const NOT_TOWNS = `Washington State, Washington Post, New York Times, New York Post, New England, New Jersey,
   New Mexico, New Hampshire, New South Wales, British Columbia, North Carolina, South Carolina,
   West Virginia, El Salvador, George Washington, Denzel Washington, Paris Hilton, Whitney Houston,
-  Jack London, Orlando Bloom, Middle East, Santa Claus`
+  Jack London, Orlando Bloom, Middle East, Santa Claus, Rio Grande do Sul, Rio Grande do Norte`
 
 /** Other names for countries. American states tell Birmingham, Alabama from the larger one. */
 const COUNTRY_NAMES: Record<string, string> = {

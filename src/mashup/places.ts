@@ -25,7 +25,7 @@ Wuhan|CN|3058|11427
 Lagos|NG|645|339
 Jakarta|ID|-621|10685
 Tokyo|JP|3569|13969
-New York/NYC/New York City|US|4071|-7401
+New York/NYC/Nova York/Nueva York/New York City|US|4071|-7401
 Dongguan|CN|2302|11375
 Taipei|TW|2505|12153
 Kinshasa|CD|-433|1531
@@ -118,7 +118,7 @@ Dar es Salaam|TZ|-682|3927
 Lanzhou|CN|3606|10384
 Incheon|KR|3746|12671
 Yunfu|CN|2293|11204
-Basrah|IQ|3051|4778
+Basra/Basrah|IQ|3051|4778
 Toronto|CA|4370|-7942
 Osaka|JP|3469|13550
 Mogadishu|SO|204|4534

@@ -8,7 +8,7 @@ const CALL_STEPS = 20
 const SEARCH_STEPS = 80
 const COMPILE_STEPS = { pattern: 3000, instruction: 300, unicodeClass: 50_000, foldedCharacter: 20 }
 /** Native searches and copies handle this many characters in the time of a step. */
-const NATIVE_CHARACTERS = 4
+const NATIVE_CHARACTERS = 2
 /** Text that replacing adds is dearer than its time, which keeps a mashlet's total under 13 million. */
 const GROWTH_STEPS = 8
 
@@ -17,6 +17,12 @@ const PROGRAM_SIZE = 20_000
 const GROUPS = 50
 const CACHED_PATTERNS = 64
 const CACHED_INSTRUCTIONS = 50_000
+
+/**
+ * An alternative that never matches. It stops re2js from building its one-pass engine for a pattern
+ * anchored at both ends, which takes time cubic in the pattern's size.
+ */
+const NEVER = '\\b\\B|'
 
 const TOKEN =
   /\\Q.*?(?:\\E|$)|\\[pPx]\{[^}]*\}|\\u[\da-fA-F]{4}|\\.|\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]\\])*\]?|\{\d+(?:,\d*)?\}|\(\?(?:<?[=!]|P=|[imsU-]*\))|./gs
@@ -178,12 +184,14 @@ function compile(pattern: string, flags: string, meter?: Meter): RE2JS {
     (flags.includes('i') ? RE2JS.CASE_INSENSITIVE : 0) |
     (flags.includes('m') ? RE2JS.MULTILINE : 0) |
     (flags.includes('s') ? RE2JS.DOTALL : 0)
+  const anchored = tokens.some((token) => /^(\^|\\A)$/.test(token)) && /\$|\\z/.test(pattern)
   let regex: RE2JS
   try {
-    regex = RE2JS.compile(tokens.join(''), bits)
+    regex = RE2JS.compile((anchored ? NEVER : '') + tokens.join(''), bits)
   } catch (error) {
     if (!(error instanceof RE2JSException)) throw error
-    throw invalid(`is not valid: ${error.message.replace('error parsing regexp: ', '').slice(0, 200)}`)
+    const cause = error.message.replace('error parsing regexp: ', '').replace(NEVER, '')
+    throw invalid(`is not valid: ${cause.slice(0, 200)}`)
   }
   if (regex.groupCount() > GROUPS)
     throw invalid(`has more than ${GROUPS} groups. Write (?:…) to group without capturing`)

@@ -59,7 +59,7 @@ export class Views {
       const { feeds } = document
       const count = document.items.length
       if (count > LIMITS.runItems) throw tooMuch(`${LIMITS.runItems} items`)
-      const text = jsonOf(identify(document.items, JSON.parse(previous.json) as Item[]), source.shownUrl)
+      const text = jsonOf(identify(document.items, asIdentified(previous, source.shownUrl)), source.shownUrl)
       const view = { ...before, count, failure: undefined }
       if (isSame(previous, { json: text, feeds })) return { view }
       const json = new TextEncoder().encode(text)
@@ -85,6 +85,14 @@ function jsonOf(items: Item[], feed: string): string {
     return json
   })
   return `[${parts.join(',')}]`
+}
+
+/** Without the `feed` that was added, which would make every item look edited. */
+function asIdentified({ json }: Items, shownUrl: string): Item[] {
+  return (JSON.parse(json) as Item[]).map((item) => {
+    const { feed, ...rest } = item
+    return feed === shownUrl ? rest : item
+  })
 }
 
 function withView(views: Source['views'], key: string, view: View): Source['views'] {

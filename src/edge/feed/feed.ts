@@ -1,12 +1,12 @@
 import { digest } from '../../formats/feeds/digest.ts'
 import type { Reading } from '../../formats/feeds/item.ts'
-import { type Download, download, type Network, type Room } from '../../mashup/download.ts'
+import { download, type Network, type Room } from '../../mashup/download.ts'
 import { Problem } from '../../problem.ts'
 import type { Platform } from '../platform.ts'
 import { Receiving } from './receiving.ts'
 import { Shelf } from './shelf.ts'
 import { shownUrl } from './shown-url.ts'
-import { confirmed, failed, isReusable, received, type Source } from './source.ts'
+import { confirmed, failed, type Hashed, hashed, isReusable, received, type Source } from './source.ts'
 import { retryAfterMs } from './timing.ts'
 import { Turns } from './turns.ts'
 import { Views, viewKey } from './views.ts'
@@ -154,7 +154,8 @@ export class Feed {
     // An error page's validators could hide the feed's return, if the feed is dated earlier.
     const unreadable = [...flight.readings.keys()].some((key) => before?.views[key]?.failure)
     const validators = unreadable ? {} : (before?.body?.validators ?? {})
-    const outcome = await download(flight.url, validators, this.#network, this.#platform, room).catch(
+    const outcome = await download(flight.url, validators, this.#network, this.#platform, room).then(
+      hashed,
       (error: Problem) => error,
     )
     if (!this.#flights.has(flight)) return this.#land(flight, {})
@@ -166,7 +167,7 @@ export class Feed {
     return this.#land(flight, this.#record(flight, outcome, unchanged))
   }
 
-  #record({ id, url }: Flight, outcome: Download | Problem, unchanged: boolean): Occasion {
+  #record({ id, url }: Flight, outcome: Hashed | Problem, unchanged: boolean): Occasion {
     const now = this.#platform.now()
     const known = this.#shelf.source(id) ?? { id, shownUrl: shownUrl(url), views: {} }
     const source: Source = { ...known, usedAt: now, lastAttemptAt: now }

@@ -3,7 +3,10 @@ import type { Download, Validators } from '../../mashup/download.ts'
 import { backOffMs, type Caching, cachingOf, freshMs } from './timing.ts'
 
 const LONGEST_HEADER = 500
-const DIGEST_PART_BYTES = 65_536
+
+export interface Hashed extends Download {
+  hash: string
+}
 
 export interface Failure {
   error: string
@@ -64,11 +67,11 @@ export function failed(
 }
 
 /** The body after a 2xx answer. */
-export function received({ url, headers, body }: Download, before: Body | undefined, now: number): Body {
+export function received({ url, headers, hash }: Hashed, before: Body | undefined, now: number): Body {
   // A link such as "#top" would inherit the query string, and show its key to listeners.
   const [base] = url.split('?')
   const contentType = header(headers, 'content-type')
-  const bodyDigest = digestOf(body, `${base} ${contentType}`)
+  const bodyDigest = digest(`${hash} ${base} ${contentType}`)
   const storedBytes = before?.digest === bodyDigest ? before.storedBytes : undefined
   return confirmed({ digest: bodyDigest, base, contentType, validators: {}, storedBytes }, headers, now)
 }
@@ -97,12 +100,8 @@ function header(headers: Headers, name: string): string | undefined {
   return value && value.length <= LONGEST_HEADER ? value : undefined
 }
 
-/** Latin-1 gives each byte a character of its own. In parts, so that a large body is not held twice. */
-function digestOf(bytes: Uint8Array, context: string): string {
-  const decoder = new TextDecoder('latin1')
-  let parts = context
-  for (let at = 0; at < bytes.length; at += DIGEST_PART_BYTES) {
-    parts += digest(decoder.decode(bytes.subarray(at, at + DIGEST_PART_BYTES)))
-  }
-  return digest(parts)
+/** Native, because in workerd `digest` takes eighty times as long, and this runs at every poll. */
+export async function hashed(download: Download): Promise<Hashed> {
+  const hash = new Uint8Array(await crypto.subtle.digest('SHA-256', download.body))
+  return { ...download, hash: btoa(String.fromCharCode(...hash)) }
 }

@@ -57,13 +57,24 @@ export function withTokenAdvice(problem: Problem): Problem {
 /** One channel's HTTP routes. An answer that is not a success comes out as a Problem. */
 export class ChannelApi {
   readonly target: Target
+  readonly #timeoutMs: number
 
-  constructor(target: Target) {
+  constructor(target: Target, timeoutMs = TIMEOUT_MS) {
     this.target = target
+    this.#timeoutMs = timeoutMs
+  }
+
+  urlOf(path: string): string {
+    return `${this.target.url}/v1/channels/${encodeURIComponent(this.target.channel)}${path}`
   }
 
   call<T>(method: string, path: string, body?: object): Promise<T> {
     return this.#send(method, path, body && JSON.stringify(body))
+  }
+
+  /** Sends a file as it is, for the server to work out its format and encoding. */
+  upload<T>(method: string, path: string, bytes: Uint8Array): Promise<T> {
+    return this.#send(method, path, bytes, { 'content-type': 'application/octet-stream' })
   }
 
   /** Posts JSON until it is answered. All attempts carry one Idempotency-Key, so it counts once. */
@@ -82,12 +93,12 @@ export class ChannelApi {
     }
   }
 
-  async #send<T>(method: string, path: string, body?: string, headers?: object): Promise<T> {
-    const { url, channel, token } = this.target
+  async #send<T>(method: string, path: string, body?: string | Uint8Array, headers?: object): Promise<T> {
+    const { url, token } = this.target
     let response: Response
     let text: string
     try {
-      response = await fetch(`${url}/v1/channels/${encodeURIComponent(channel)}${path}`, {
+      response = await fetch(this.urlOf(path), {
         method,
         body,
         headers: {
@@ -95,7 +106,7 @@ export class ChannelApi {
           ...(token && { authorization: `Bearer ${token}` }),
           ...headers,
         },
-        signal: AbortSignal.timeout(TIMEOUT_MS),
+        signal: AbortSignal.timeout(this.#timeoutMs),
       })
       text = await response.text()
     } catch (error) {

@@ -28,6 +28,27 @@ export function durationMs(flag: string, text: string, least: string, most: stri
   throw new UsageError(`${flag} takes a duration from ${least} to ${most}, such as 30s or 2h, not "${text}".`)
 }
 
+/** In the largest unit that divides it. */
+export function durationText(ms: number): string {
+  const [unit, size] = Object.entries(UNIT_MS).findLast(([, each]) => ms % each === 0) ?? ['ms', 1]
+  return `${ms / size}${unit}`
+}
+
+/** A repeated flag of the form `NAME=TEXT`, where each name may come once. */
+export function assignmentsOf(
+  flag: string,
+  form: string,
+  assignments: string[] = [],
+): Record<string, string> {
+  const all = new Map<string, string>()
+  for (const assignment of assignments) {
+    const [name, text] = split(flag, assignment, form, '=')
+    if (all.has(name)) throw new UsageError(`${flag} gives "${name}" twice.`)
+    all.set(name, text)
+  }
+  return Object.fromEntries(all)
+}
+
 /** `--param NAME=VALUE`. A value is JSON if it parses, and otherwise text. */
 export function paramsOf(assignments: string[] = []): Record<string, unknown> {
   return Object.fromEntries(

@@ -75,7 +75,7 @@ export async function readFiles(
   return { schema: schema as Schema, events: all }
 }
 
-async function bytesOf(file: string): Promise<Uint8Array> {
+export async function bytesOf(file: string): Promise<Uint8Array> {
   if (file === '-') {
     if (process.stdin.isTTY) throw new UsageError('Name a file, or pipe one in.')
     if (process.stdin.readableEnded) throw new UsageError('Standard input can be read only once.')
@@ -94,6 +94,6 @@ function inFile(file: string, { code, message, members }: Problem): Problem {
   return new Problem(code, `${nameOf(file)}: ${detail}`, members)
 }
 
-function nameOf(file: string): string {
+export function nameOf(file: string): string {
   return file === '-' ? 'Standard input' : file
 }

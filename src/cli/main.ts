@@ -2,6 +2,7 @@ import { Problem } from '../problem.ts'
 import { didYouMean } from '../suggest.ts'
 import { type Command, UsageError } from './command.ts'
 import { dev } from './commands/dev.ts'
+import { pipe } from './commands/pipe.ts'
 import { push } from './commands/push.ts'
 import { query } from './commands/query.ts'
 import { token } from './commands/token.ts'
@@ -9,7 +10,7 @@ import { watch } from './commands/watch.ts'
 import { explain, print, warn } from './output.ts'
 import { endQuietlyOnClosedPipe } from './stop.ts'
 
-const COMMANDS = new Map<string, Command>(Object.entries({ dev, push, watch, query, token }))
+const COMMANDS = new Map<string, Command>(Object.entries({ dev, push, watch, query, pipe, token }))
 
 const HELP = `Usage: ebbcast COMMAND [options]
 

@@ -36,10 +36,21 @@ export class TextTable {
   }
 }
 
-/** Control characters are spelled out, so that a value can neither break its line nor drive the terminal. */
+/** The lines of a whole table, or none if it has no columns. */
+export function tableOf(names: string[], rows: RowObject[]): string[] {
+  if (names.length === 0) return []
+  const table = new TextTable(names)
+  const lines = table.lines(rows)
+  return [...table.header(), ...lines]
+}
+
 function textOf(value: unknown): string {
   if (value === null) return 'NULL'
-  const text = typeof value === 'string' ? value : JSON.stringify(value)
+  return printable(typeof value === 'string' ? value : JSON.stringify(value))
+}
+
+/** Control characters are spelled out, so that a value can neither break its line nor drive the terminal. */
+export function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, (control) =>
     control === '\n' ? '\\n' : `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`,
   )

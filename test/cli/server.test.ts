@@ -1,9 +1,10 @@
 import { beforeAll, expect, it } from 'vitest'
 import { ChannelApi } from '../../src/cli/api.ts'
 import { LIMITS } from '../../src/limits.ts'
-import { ROOT, served, until, workplace } from './support.ts'
+import { ROOT, served, serveFeeds, until, workplace } from './support.ts'
 
 const place = workplace()
+const feeds = serveFeeds()
 const DEV = ['dev', '--data', 'state', '--cron-every', '300ms', '--json']
 const TRADES =
   'at,symbol,price\n2024-03-01 10:00:50,A,20\n2024-03-01 10:00:05,A,10\n2024-03-01 10:00:30,B,7\n'
@@ -35,7 +36,7 @@ it('push creates the channel and the stream, then warns of late events', async (
   expect(await createTrades('late')).toEqual({
     code: 0,
     stdout: 'Accepted 3 rows, 0 late.\n',
-    stderr: 'Created "trades": at timestamp, symbol text, price number.\n',
+    stderr: 'Created the channel "late".\nCreated "trades": at timestamp, symbol text, price number.\n',
   })
   expect(await run('push trades - --channel late --json', 'at,price\n2024-03-01 09:00,1')).toEqual({
     code: 0,
@@ -121,15 +122,69 @@ it('token gives a token with just its scopes, and --token overrides the environm
   expect(await run(`${push} wrong`)).toEqual(failure('EBBCAST_TOKEN'))
 })
 
+it('pipe puts, runs, lists and deletes, and reports on feeds', async () => {
+  const pipe = {
+    title: 'Picks',
+    params: { n: 5 },
+    operators: {
+      all: { type: 'pipe', name: 'all' },
+      few: { type: 'cut', input: 'all', count: { expr: '$n' } },
+    },
+    output: 'few',
+  }
+  place.write('picks.json', JSON.stringify(pipe))
+  const opml = feeds.opml('a', 'gone')
+  expect(await run('pipe put all - --channel news', opml)).toEqual(failure('--create'))
+  expect(await run('pipe put all - --channel news --create', opml)).toEqual({
+    code: 0,
+    stdout: 'Put "all", with 4 operators.\n',
+    stderr: 'Created the channel "news".\n',
+  })
+  await api('news').call('PATCH', '', { perHost: 2 })
+  await run('pipe put picks picks.json --channel news --create')
+  expect(await api('news').call('GET', '')).toMatchObject({ perHost: 2 })
+
+  const { token } = await api('news').call('POST', '/tokens', { scopes: ['listen'] })
+  const [remote, rss, heard, list, inUse] = await Promise.all([
+    run('pipe run picks --channel news --param n=1 --json'),
+    run('pipe run picks --channel news --format rss'),
+    run(`pipe run picks --channel news --format atom --token ${token}`),
+    run('pipe list --channel news'),
+    run('pipe delete all --channel news'),
+  ])
+  expect(JSON.parse(remote.stdout).items).toMatchObject([{ title: 'Newer a' }])
+  expect(rss).toEqual({
+    code: 0,
+    stdout: expect.stringContaining('<title>Picks</title>'),
+    stderr: expect.stringMatching(/gone: .* 404/),
+  })
+  expect(heard.stdout).toContain('<title>Older a</title>')
+  expect(list.stdout).toMatch(/^picks +Picks +2 +n=5\n\(2 pipes\)/m)
+  expect(inUse).toEqual(failure('in use by the pipe "picks"'))
+
+  const [health, deleted] = await Promise.all([
+    run('pipe feeds --channel news'),
+    run('pipe delete picks --channel news'),
+  ])
+  expect(health.stdout).toMatch(/\/a +ok +2 .*\n.*\/gone +failing +0 +never .* 404\.\n\(2 feeds; 1 failing\)/)
+  expect(deleted).toMatchObject({ code: 0, stdout: 'Deleted "picks".\n' })
+})
+
+it('dev refuses a folder that another server is using', async () => {
+  expect(await run('dev --port 0 --data ./state/')).toEqual(
+    failure(`Another dev server (process ${dev.child.pid}) is using`),
+  )
+})
+
 it('dev says when its port is taken', async () => {
   const { port } = new URL(server.url)
   expect(await run(`dev --port ${port} --data other`)).toEqual(failure(`Port ${port} is in use`))
 })
 
-it('dev stops workerd, and starts again on the same folder with its token and its events', async () => {
+it('dev takes workerd with it however it ends, and starts again on the same folder with its token and its events', async () => {
   await createTrades('kept')
   const isDown = () => expect(fetch(`${server.url}/v1/health`)).rejects.toThrow()
-  expect(await dev.stop('SIGINT')).toMatchObject({ code: 0 })
+  await dev.stop('SIGKILL')
   await until(isDown)
   expect(await run('watch totals --channel kept')).toEqual(failure(`${server.url} cannot be reached`))
 
@@ -144,5 +199,10 @@ it('dev stops workerd, and starts again on the same folder with its token and it
 
   // This signal reaches npm alone.
   await dev.stop('SIGTERM')
+  await until(isDown)
+
+  dev = place.start([...DEV, '--port', '0'])
+  server = await served(dev)
+  expect(await dev.stop('SIGINT')).toMatchObject({ code: 0 })
   await until(isDown)
 })

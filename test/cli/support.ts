@@ -1,9 +1,10 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { createServer } from 'node:http'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { afterAll, expect, vi } from 'vitest'
+import { afterAll, beforeAll, expect, vi } from 'vitest'
 
 export const ROOT = join(import.meta.dirname, '../..')
 export const MAIN = join(ROOT, 'src/cli/main.ts')
@@ -21,7 +22,9 @@ export function workplace() {
 
   function launch(program, args, { env = {}, input = '' } = {}) {
     const { EBBCAST_URL: _url, EBBCAST_TOKEN: _token, ...inherited } = process.env
-    const child = spawn(program, args, { cwd: dir, env: { ...inherited, ...env } })
+    // Stripping types is most of what a short command costs, and the cache does it once.
+    const NODE_COMPILE_CACHE = join(dir, 'compiled')
+    const child = spawn(program, args, { cwd: dir, env: { NODE_COMPILE_CACHE, ...inherited, ...env } })
     const running = {
       child,
       stdout: '',
@@ -58,6 +61,24 @@ export function workplace() {
     run: (args, options?) => start(args, options).ended,
     write: (name, text) => writeFileSync(join(dir, name), text),
   }
+}
+
+/** Serves an RSS feed of two items at every path but /gone, until the test file ends. */
+export function serveFeeds() {
+  const server = createServer(({ url }, response) => {
+    if (url === '/gone') return response.writeHead(404).end()
+    const item = (title, day) =>
+      `<item><title>${title} ${url.slice(1)}</title><pubDate>${day} Mar 2024 10:00:00 GMT</pubDate></item>`
+    response.end(
+      `<rss version="2.0"><channel><title>Paper</title>${item('Older', 1)}${item('Newer', 2)}</channel></rss>`,
+    )
+  })
+  beforeAll(() => once(server.listen(0, '127.0.0.1'), 'listening'))
+  afterAll(() => server.close().closeAllConnections())
+  const url = (name) => `http://127.0.0.1:${server.address().port}/${name}`
+  const opml = (...names) =>
+    `<opml><body>${names.map((name) => `<outline xmlUrl="${url(name)}"/>`).join('')}</body></opml>`
+  return { url, opml }
 }
 
 /** Waits for the line that `dev --json` prints. */

@@ -3,7 +3,7 @@ import { workplace } from './support.ts'
 
 const { run } = workplace()
 
-it.concurrent.each(['dev', 'push', 'watch', 'query', 'token'])(
+it.concurrent.each(['dev', 'push', 'watch', 'query', 'pipe', 'token'])(
   '%s has help with an example',
   async (name) => {
     const { code, stdout } = await run([name, '--help'])
@@ -24,6 +24,10 @@ it.concurrent.each([
   ['push t.csv --channel c', '--stream is required'],
   ['push t.csv --channel c --stream s --time at', 'need --create'],
   ['token --channel c --scope listen --ttl 60', '--ttl takes a duration'],
+  ['pipe lsit', 'Did you mean "list"?'],
+  ['pipe put .. p.json --channel c', "A pipe's name is"],
+  ['pipe run news', 'add --channel'],
+  ['pipe run news.json --channel c', 'leave out --channel'],
   ['dev --port 70000', '--port takes a whole number'],
 ])('"%s" is wrong usage', async (line, message) => {
   expect(await run(line.split(' '))).toEqual({

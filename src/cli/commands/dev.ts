@@ -5,8 +5,10 @@ import { checkedToken, DEFAULT_PORT } from '../api.ts'
 import { type Command, parse, refuseExtra } from '../command.ts'
 import { newToken, startDevServer } from '../dev-server.ts'
 import { durationMs, required, wholeNumber } from '../flags.ts'
+import { lockFolder } from '../folder-lock.ts'
 import { print, printJson, systemReason } from '../output.ts'
 import { exitWhenStopped } from '../stop.ts'
+import { tieWorkerdToThisProcess } from '../watchdog.ts'
 
 export const dev: Command = {
   summary: 'Run an empty deployment on this machine',
@@ -15,7 +17,7 @@ export const dev: Command = {
 Runs the Worker, its objects and its cron in Miniflare on 127.0.0.1, until Ctrl-C.
 
   --port N             Default ${DEFAULT_PORT}; 0 takes a free one
-  --data DIR           Where state is kept between runs (default .ebbcast)
+  --data DIR           Where state is kept between runs (default .ebbcast). One server at a time may use it
   --cron-every TIME    How often the cron fires (default 1m)
   --token TOKEN        The admin token. Overrides EBBCAST_TOKEN; with neither, one is made and kept in DIR
   --json               Print one line, {"url", "token"}, when ready
@@ -39,6 +41,7 @@ Example:
     const token = prepare(dataDir, given)
 
     exitWhenStopped()
+    tieWorkerdToThisProcess()
     const { url } = await startDevServer({ port, dataDir, token, cronMs })
     if (values.json) return printJson({ url, token })
     print(`Ebbcast is running at ${url}, with its state in ${dataDir}. Ctrl-C stops it.`)
@@ -47,17 +50,19 @@ Example:
   },
 }
 
-/** Makes the folder and gives the admin token. One made here is kept, so that tokens signed with it stay valid. */
+/** Makes and locks the folder, and gives the admin token. One made here is kept, so that tokens signed with it stay valid. */
 function prepare(dataDir: string, given: string | undefined): string {
   const file = join(dataDir, 'admin-token')
   try {
     mkdirSync(dataDir, { recursive: true })
+    lockFolder(dataDir)
     const known = given ?? (existsSync(file) && readFileSync(file, 'utf8').trim())
     if (known) return known
     const token = newToken()
     writeFileSync(file, `${token}\n`, { mode: 0o600 })
     return token
   } catch (error) {
+    if (error instanceof Problem) throw error
     throw new Problem(
       'invalid-request',
       `State cannot be kept in ${dataDir}: ${systemReason(error as Error)}.`,

@@ -15,6 +15,7 @@ import type { RowObject } from '../../values.ts'
 import { ChannelApi, SERVER_FLAGS, SERVER_HELP, targetOf } from '../api.ts'
 import { batchesOf } from '../batches.ts'
 import { type Command, parse, UsageError } from '../command.ts'
+import { createChannel, orMissing } from '../create.ts'
 import { required } from '../flags.ts'
 import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf } from '../input.ts'
 import { count, print, printJson, warn } from '../output.ts'
@@ -65,13 +66,17 @@ Example:
       throw new UsageError('--time and --key describe a new stream, so they need --create.')
     const options = readOptionsOf(values)
 
-    const found = await lookUp(api, path, values.create)
+    const found = await orMissing(
+      api.call<Declaration>('GET', path).then(schemaOf),
+      values.create,
+      'push makes it from the file',
+    )
     if (typeof found === 'object') checkHints(stream, found, hints)
     const shape = typeof found === 'object' ? found : hints
     const { schema, events } = await readFiles(files.length > 0 ? files : ['-'], shape, options)
     const records = toRecords(schema, values.sort ? sortedByTime(schema, events) : events)
 
-    if (found === 'unknown-channel') await api.call('PUT', '', {})
+    if (found === 'unknown-channel') await createChannel(api)
     if (typeof found === 'string') {
       await api.call('PUT', path, declarationOf(schema))
       warn(`Created "${stream}": ${schema.columns.map(({ name, type }) => `${name} ${type}`).join(', ')}.`)
@@ -93,22 +98,6 @@ Example:
 function streamFirst(positionals: string[]): string[] {
   const [first = ''] = positionals
   return /^[A-Za-z_][\w-]*$/.test(first) && !existsSync(first) ? positionals : []
-}
-
-/** The stream's schema or, where it may be created, what is missing. */
-async function lookUp(
-  api: ChannelApi,
-  path: string,
-  create = false,
-): Promise<Schema | 'unknown-channel' | 'unknown-stream'> {
-  try {
-    return schemaOf(await api.call<Declaration>('GET', path))
-  } catch (error) {
-    if (!(error instanceof Problem) || (error.code !== 'unknown-channel' && error.code !== 'unknown-stream'))
-      throw error
-    if (create) return error.code
-    throw new Problem(error.code, `${error.message} With --create, push makes it from the file.`)
-  }
 }
 
 function checkHints(stream: string, { columns, time, key }: Schema, hints: Hints): void {

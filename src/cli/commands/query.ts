@@ -3,7 +3,7 @@ import { type Command, parse, refuseExtra } from '../command.ts'
 import { namedFiles, paramsOf, required } from '../flags.ts'
 import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf } from '../input.ts'
 import { count, print, printJson } from '../output.ts'
-import { TextTable } from '../table.ts'
+import { tableOf } from '../table.ts'
 
 export const query: Command = {
   summary: 'Run SQL over files, with no server',
@@ -47,8 +47,7 @@ Example:
       streams.push({ name, ...(await readFiles(files, hints, options)) })
     const { columns, rows } = runOffline(sql, streams, params, Date.now())
     if (values.json) return printJson(rows)
-    const table = new TextTable(columns.map(({ name }) => name))
-    const lines = table.lines(rows)
-    print([...table.header(), ...lines, `(${count(rows.length, 'row')})`].join('\n'))
+    const names = columns.map(({ name }) => name)
+    print([...tableOf(names, rows), `(${count(rows.length, 'row')})`].join('\n'))
   },
 }

@@ -1,0 +1,31 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { DatabaseSync } from 'node:sqlite'
+import { Problem } from '../problem.ts'
+
+const SQLITE_BUSY = 5
+
+/** A connection that is collected gives up its lock. */
+const held: DatabaseSync[] = []
+
+/**
+ * Keeps a data folder for this process until it ends. Node has no file locks, so this is an open SQLite
+ * transaction, whose lock the system drops however the process dies.
+ */
+export function lockFolder(dir: string): void {
+  const pidFile = join(dir, 'dev.pid')
+  const lock = new DatabaseSync(join(dir, 'dev.lock'))
+  try {
+    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')
+  } catch (error) {
+    lock.close()
+    if ((error as { errcode?: number }).errcode !== SQLITE_BUSY) throw error
+    const pid = existsSync(pidFile) && readFileSync(pidFile, 'utf8').trim()
+    throw new Problem(
+      'conflict',
+      `Another dev server${pid ? ` (process ${pid})` : ''} is using ${dir}. Stop it, or choose another folder with --data.`,
+    )
+  }
+  held.push(lock)
+  writeFileSync(pidFile, `${process.pid}\n`)
+}

@@ -1,0 +1,30 @@
+import type { Clock, Platform, Remote } from '../edge/platform.ts'
+import { warn } from './output.ts'
+import { memoryDatabase } from './sqlite.ts'
+
+export const clock: Clock = {
+  now: () => Date.now(),
+  async within(ms, work) {
+    let timer: NodeJS.Timeout | undefined
+    const elapsed = new Promise((resolve) => {
+      timer = setTimeout(resolve, Math.max(0, ms))
+    })
+    await Promise.race([work, elapsed]).finally(() => clearTimeout(timer))
+  },
+}
+
+/** For an object that lives only as long as one command, and so has no use for an alarm. */
+export function memoryPlatform(): Platform {
+  return { ...clock, db: memoryDatabase(), setAlarm: () => undefined, report: (error) => warn(String(error)) }
+}
+
+/** An object in this process, as its peers expect to call it. */
+export function asRemote<T extends object>(logic: T): Remote<T> {
+  const methods = logic as Record<string | symbol, (...args: unknown[]) => unknown>
+  return new Proxy({} as Remote<T>, {
+    get:
+      (_, name) =>
+      async (...args: unknown[]) =>
+        methods[name](...args),
+  })
+}

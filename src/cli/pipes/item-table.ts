@@ -1,0 +1,31 @@
+import type { Item } from '../../formats/feeds/item.ts'
+import { count } from '../output.ts'
+import { printable, tableOf } from '../table.ts'
+
+const MAX_COLUMNS = 8
+const CELL_LENGTH = 60
+/** What would crowd a headline, and the fields that the pipe made, off the screen. */
+const DETAILS = new Set(
+  'id feed link updated summary content author categories enclosures image country lat lon'.split(' '),
+)
+
+/** Items for people. They may have any fields, of any length, so the last line says what was left out. */
+export function itemTable(items: Item[]): string {
+  const fields = [...new Set(items.flatMap(Object.keys))]
+  const shown = fields.filter((name) => !fields.includes('title') || !DETAILS.has(name)).slice(0, MAX_COLUMNS)
+  const hidden = fields.filter((name) => !shown.includes(name))
+  const rows = items.map((item) =>
+    Object.fromEntries(shown.map((name) => [name, cell(Object.hasOwn(item, name) ? item[name] : '')])),
+  )
+  const more = hidden.length > 0 ? `; --json also has ${printable(clipped(hidden.join(', '), 200))}` : ''
+  return [...tableOf(shown, rows), `(${count(items.length, 'item')}${more})`].join('\n')
+}
+
+function cell(value: unknown): string | number | null {
+  if (value === null || typeof value === 'number') return value
+  return clipped(typeof value === 'string' ? value : JSON.stringify(value), CELL_LENGTH)
+}
+
+function clipped(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1).replace(/\p{Surrogate}$/u, '')}…` : text
+}

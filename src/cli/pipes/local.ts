@@ -1,0 +1,79 @@
+import { parse } from 'node:path'
+import { Feed } from '../../edge/feed/feed.ts'
+import { Mashup } from '../../edge/mashup.ts'
+import type { Peers } from '../../edge/peers.ts'
+import { Dispatcher } from '../../edge/scheduler/dispatcher.ts'
+import type { Prepared } from '../../edge/scheduler/repository.ts'
+import { DEFAULT_SETTINGS } from '../../edge/settings.ts'
+import type { Item } from '../../formats/feeds/item.ts'
+import { Estimates } from '../../mashup/estimates.ts'
+import { fetchShare } from '../../mashup/execution.ts'
+import { importPipe } from '../../mashup/import.ts'
+import { resolveParams } from '../../mashup/params.ts'
+import type { Pipe } from '../../mashup/pipe.ts'
+import { planPipe } from '../../mashup/plan.ts'
+import { outputOf, split } from '../../mashup/splitter.ts'
+import { Problem } from '../../problem.ts'
+import { allowedLocally } from '../dev-server.ts'
+import { bytesOf, nameOf } from '../input.ts'
+import { asRemote, clock, memoryPlatform } from '../memory-platform.ts'
+import type { Ran } from './run.ts'
+
+/** Runs a pipe from a file on the edge's own objects, in this process. `uses` has a file for each pipe's name. */
+export async function runFile(
+  file: string,
+  uses: Record<string, string>,
+  params: Record<string, string>,
+): Promise<Ran> {
+  const pipe = await readPipe(file)
+  const others = new Map<string, Pipe>()
+  for (const [name, other] of Object.entries(uses)) others.set(name, await readPipe(other))
+  const prepared = about(file, () => prepare(file, pipe, others))
+  const { json, warnings } = await localDispatcher().run(prepared, resolveParams(pipe, params))
+  const title = pipe.title ?? parse(nameOf(file)).name
+  return { items: JSON.parse(new TextDecoder().decode(json)) as Item[], warnings, title, url: '' }
+}
+
+async function readPipe(file: string): Promise<Pipe> {
+  const bytes = await bytesOf(file)
+  return about(file, () => importPipe(bytes))
+}
+
+function prepare(name: string, pipe: Pipe, others: Map<string, Pipe>): Prepared {
+  const { nodes } = planPipe(name, pipe, {
+    find: (used) => others.get(used),
+    names: () => [...others.keys()],
+  })
+  // Signatures key the estimates, which a single run never gets to use.
+  const mashlets = split(nodes).map((mashlet) => ({ ...mashlet, signature: outputOf(mashlet), params: [] }))
+  return { pipe, mashlets, fetchBytes: fetchShare(nodes) }
+}
+
+function localDispatcher(): Dispatcher {
+  const network = { fetch, allowed: allowedLocally() }
+  const feeds = new Map<string, Feed>()
+  const feed: Peers['feed'] = (_, host) => {
+    const logic = feeds.get(host) ?? new Feed(memoryPlatform(), network)
+    feeds.set(host, logic)
+    return asRemote(logic)
+  }
+  const mashup = asRemote(new Mashup(clock, { feed }))
+  return new Dispatcher(
+    clock,
+    { mashup: () => mashup },
+    new Estimates(),
+    () => ({ channel: 'local/run', settings: DEFAULT_SETTINGS }),
+    () => undefined,
+  )
+}
+
+/** Names the file in a fault. The planner's advice is for a server, which stores pipes where this has a flag. */
+function about<T>(file: string, work: () => T): T {
+  try {
+    return work()
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error
+    const detail = error.message.replace(/"([^"]*)"\. Put it first\./, '"$1". Give it with --use $1=FILE.')
+    throw new Problem(error.code, `${nameOf(file)}: ${detail}`, error.members)
+  }
+}

@@ -1,0 +1,38 @@
+import { DatabaseSync } from 'node:sqlite'
+import type { Database, SqlValue } from '../edge/platform.ts'
+
+/** An object's storage on node:sqlite. `current` is asked at every use, so `erase` may replace what it gives. */
+export function databaseOver(current: () => DatabaseSync, erase: () => void): Database {
+  return {
+    exec: <T>(sql: string, ...params: SqlValue[]): T[] =>
+      current()
+        .prepare(sql)
+        .all(...params)
+        // node:sqlite's rows have no prototype, and Cloudflare's are plain objects.
+        .map((row) => ({ ...row }) as T),
+    transaction(work) {
+      // Unlike BEGIN, a savepoint nests.
+      current().exec('SAVEPOINT work')
+      try {
+        return work()
+      } catch (error) {
+        current().exec('ROLLBACK TO work')
+        throw error
+      } finally {
+        current().exec('RELEASE work')
+      }
+    },
+    erase: async () => erase(),
+  }
+}
+
+export function memoryDatabase(): Database {
+  let sqlite = new DatabaseSync(':memory:')
+  return databaseOver(
+    () => sqlite,
+    () => {
+      sqlite.close()
+      sqlite = new DatabaseSync(':memory:')
+    },
+  )
+}

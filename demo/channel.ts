@@ -10,7 +10,7 @@ import type { Feed } from './feeds.ts'
 export const PHONES_PER_APP = 2
 const PERIOD_MS = 100
 /** Keeps the demo's storage from growing, however long it runs. */
-const RETENTION_MS = 120_000
+export const RETENTION_MS = 120_000
 /** More than any query gives before the results are checked. */
 const MAX_ROWS = 25_000
 

@@ -10,17 +10,21 @@ import { APPS } from './apps.ts'
 import { DemoChannel, PHONES_PER_APP } from './channel.ts'
 import { compare } from './compare.ts'
 import { type Feed, openFeeds } from './feeds.ts'
-import { preview } from './preview.ts'
+import { NEWS_CHANNEL, NEWS_PIPE, NewsChannel } from './news.ts'
+import { openNewsroom } from './newsroom.ts'
+import { preview, previewQuery } from './preview.ts'
 import { playRound } from './replay.ts'
 import { report } from './report.ts'
 
 const CHANNEL = 'demo'
+const NEWS_ROWS = 3
 const SERVING_ROUND_MS = 2000
 const SERVING_ROUNDS_PER_CRON = 5
 
 const HELP = `Usage: npm start -- [--once] [--port N]
 
 Replays flights, earthquakes and a synthetic market to simulated phones, and compares two placements.
+Beside that, a pipe merges three synthetic news feeds for one more phone.
 
   --once      End after the comparison, instead of serving until Ctrl-C
   --port N    Default ${DEFAULT_PORT}. If it is taken, a free one is used`
@@ -30,6 +34,9 @@ const INTRODUCTION = `Ebbcast: live SQL for phones, from the edge. Starting the 
 Replaying real US flights (BTS, 2001), real earthquakes (USGS, 2018) and a synthetic market to two
 channels, each with ${APPS.length * PHONES_PER_APP} simulated phones on the real SDK. On one, the planner (bose) cuts each query
 between edge and phone. On the other (server-ops), the edge runs all that it may.
+
+On a third channel, a pipe merges three feeds of made-up news (RSS, Atom and JSON Feed, served from
+here), drops duplicates, geotags and sorts them, and publishes them for one more phone.
 `
 
 async function main(args: string[]): Promise<void> {
@@ -47,17 +54,21 @@ async function main(args: string[]): Promise<void> {
   const feeds = openFeeds()
   const bose = new DemoChannel(server, CHANNEL)
   const serverOps = new DemoChannel(server, `${CHANNEL}-server-ops`)
-  await Promise.all([bose.open('bose', feeds), serverOps.open('server-ops', feeds)])
+  const newsroom = await openNewsroom()
+  const news = new NewsChannel(server)
+  await Promise.all([bose.open('bose', feeds), serverOps.open('server-ops', feeds), news.open(newsroom)])
 
-  print('Live rows, as they reach the phones (the SQL is in demo/apps.ts):')
+  print('Live rows, as they reach the phones (the SQL is in demo/apps.ts and demo/news.ts):')
   preview(bose.phones, print)
+  previewQuery('News (synthetic)', news.watch(), NEWS_ROWS, print)
   const comparison = await compare(server, feeds, bose, serverOps, print)
   print(['', ...report(comparison)].join('\n'))
 
   await serverOps.remove()
   if (!values.once) return serve(server, feeds, bose)
-  await bose.hangUp()
+  await Promise.all([bose.hangUp(), news.hangUp()])
   await server.close()
+  newsroom.close()
 }
 
 function startOn(port: number): Promise<DevServer> {
@@ -79,6 +90,12 @@ The recordings now repeat, with their dates moved on. In another terminal, try:
 
   curl -H "Authorization: Bearer ${token}" \\
     ${url}/v1/channels/${CHANNEL}/plan
+
+  curl -H "Authorization: Bearer ${token}" \\
+    "${url}/v1/channels/${NEWS_CHANNEL}/pipes/${NEWS_PIPE}/run?format=rss"
+
+  npm run -s ebbcast -- pipe run ${NEWS_PIPE} \\
+    --channel ${NEWS_CHANNEL} --url ${url} --token ${token}
 `)
   // A visitor may change the channel under the replay, which is no reason to stop serving or to repeat oneself.
   let hasWarned = false

@@ -1,3 +1,4 @@
+import type { LiveQuery } from '../src/client/index.ts'
 import type { RowObject } from '../src/values.ts'
 import { APPS } from './apps.ts'
 import type { Phone } from './channel.ts'
@@ -9,14 +10,23 @@ const WIDTH = 100
 export function preview(phones: Phone[], say: (line: string) => void): void {
   for (const app of APPS) {
     const [query] = (phones.find((phone) => phone.app === app) as Phone).queries.values()
-    let shown = 0
-    query.subscribe(({ changes }) => {
-      for (const { row } of changes.slice(0, ROWS_PER_APP - shown)) {
-        say(lineFor(app.title, row))
-        shown++
-      }
-    })
+    previewQuery(app.title, query, ROWS_PER_APP, say)
   }
+}
+
+export function previewQuery(
+  title: string,
+  query: LiveQuery,
+  rows: number,
+  say: (line: string) => void,
+): void {
+  let shown = 0
+  query.subscribe(({ changes }) => {
+    for (const { row } of changes.filter(({ op }) => op === 'insert').slice(0, rows - shown)) {
+      say(lineFor(title, row))
+      shown++
+    }
+  })
 }
 
 function lineFor(title: string, row: RowObject): string {

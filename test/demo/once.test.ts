@@ -13,6 +13,7 @@ it('--once prints live rows and a measured comparison, then ends and leaves no s
   const lines = stdout.split('\n')
   expect(lines.filter((line) => line.length > 100)).toEqual([])
   expect(stdout).toMatch(/Trader \(synthetic\) +symbol=\w+ window_end=\S+ profit=-?\d/)
+  expect(stdout).toMatch(/News \(synthetic\) +place=(\w+) lat=[\d.]+ title=\[Synthetic\] \1 /)
   expect(stdout).toMatch(/Cron run \d moved [1-9]/)
   expect(stdout).toContain('every phone on both channels holds the same rows')
 

@@ -19,7 +19,13 @@ export function encodeBatch(batch: Batch, deflate = true): Uint8Array {
 /** Columns describe themselves, so a batch decodes without a schema. */
 export function writeBatch(writer: Writer, { rows, weights, watermark }: Batch, deflate = true): void {
   const width = rows[0]?.length ?? 0
-  const body = new Writer()
+  if (rows.length * (width + 1) > MAX_BATCH_CELLS) {
+    throw new Problem(
+      'limit-exceeded',
+      `${rows.length} rows of ${width} columns are too many for one segment.`,
+    )
+  }
+  const body = new Writer(MAX_INFLATED_BYTES)
   if (weights && rows.length > 0) writeColumn(body, weights)
   for (let c = 0; c < width; c++) {
     writeColumn(
@@ -28,12 +34,6 @@ export function writeBatch(writer: Writer, { rows, weights, watermark }: Batch, 
     )
   }
   const plain = body.finish()
-  if (rows.length * (width + 1) > MAX_BATCH_CELLS || plain.length > MAX_INFLATED_BYTES) {
-    throw new Problem(
-      'limit-exceeded',
-      `${rows.length} rows of ${width} columns are too many for one segment.`,
-    )
-  }
   const packed = deflate && plain.length >= DEFLATE_FROM_BYTES ? deflateSync(plain) : plain
   const deflated = packed.length + 2 < plain.length
   writer.byte((weights && rows.length > 0 ? BATCH.weighted : 0) | (deflated ? BATCH.deflated : 0))

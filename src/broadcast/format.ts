@@ -24,7 +24,7 @@ export const POWERS_OF_TEN = [1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9]
 
 /** The most values that a batch may claim to hold, which bounds what damaged bytes can make a reader allocate. */
 export const MAX_BATCH_CELLS = 2 ** 24
-export const MAX_INFLATED_BYTES = 2 ** 26
+export const MAX_INFLATED_BYTES = 2 ** 25
 
 export const SEGMENT_KINDS = ['rows', 'keyframe', 'end'] as const
 export type SegmentKind = (typeof SEGMENT_KINDS)[number]
@@ -72,6 +72,6 @@ export interface SelectionHeader {
   next: number
   /** The edge's time up to which the selection is complete. */
   time: number
-  /** Whether cycle `next` is already out. */
+  /** Whether cycle `next` may be out already. */
   more: boolean
 }

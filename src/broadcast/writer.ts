@@ -1,9 +1,15 @@
+import { Problem } from '../problem.ts'
 import { crc32 } from './bytes.ts'
 
 /** The counterpart of Reader. */
 export class Writer {
   #buffer = new Uint8Array(256)
   #length = 0
+  readonly #maxBytes: number
+
+  constructor(maxBytes = Infinity) {
+    this.#maxBytes = maxBytes
+  }
 
   finish(): Uint8Array {
     return this.#buffer.slice(0, this.#length)
@@ -46,17 +52,23 @@ export class Writer {
 
   /** UTF-8. Unlike TextEncoder this keeps a lone surrogate, so that edge and phone hold the same text. */
   text(text: string): this {
-    const bytes: number[] = []
+    let length = 0
     for (let i = 0; i < text.length; i++) {
-      const point = text.codePointAt(i) as number
-      const more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3
-      bytes.push(more === 0 ? point : ((0xff80 >> more) & 0xff) | (point >> (6 * more)))
-      for (let shift = 6 * (more - 1); shift >= 0; shift -= 6) bytes.push(0x80 | ((point >> shift) & 0x3f))
+      const more = continuationBytes(text.codePointAt(i) as number)
+      length += 1 + more
       if (more === 3) i++
     }
-    this.uint(bytes.length).#reserve(bytes.length)
-    this.#buffer.set(bytes, this.#length)
-    this.#length += bytes.length
+    this.uint(length).#reserve(length)
+    const buffer = this.#buffer
+    let at = this.#length
+    for (let i = 0; i < text.length; i++) {
+      const point = text.codePointAt(i) as number
+      const more = continuationBytes(point)
+      buffer[at++] = more === 0 ? point : ((0xff80 >> more) & 0xff) | (point >> (6 * more))
+      for (let shift = 6 * (more - 1); shift >= 0; shift -= 6) buffer[at++] = 0x80 | ((point >> shift) & 0x3f)
+      if (more === 3) i++
+    }
+    this.#length = at
     return this
   }
 
@@ -69,7 +81,15 @@ export class Writer {
 
   #reserve(more: number): void {
     if (this.#length + more <= this.#buffer.length) return
-    const grown = new Uint8Array(Math.max(this.#buffer.length * 2, this.#length + more))
+    if (this.#length + more > this.#maxBytes) {
+      throw new Problem(
+        'limit-exceeded',
+        `The rows come to more than ${this.#maxBytes} bytes, too many for one segment.`,
+      )
+    }
+    const grown = new Uint8Array(
+      Math.min(this.#maxBytes, Math.max(this.#buffer.length * 2, this.#length + more)),
+    )
     grown.set(this.#buffer)
     this.#buffer = grown
   }
@@ -77,4 +97,8 @@ export class Writer {
 
 export function zigzag(value: number): number {
   return value < 0 ? -2 * value - 1 : 2 * value
+}
+
+function continuationBytes(point: number): number {
+  return point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3
 }

@@ -5,6 +5,7 @@ import { Driver } from './driver.ts'
 import { Http } from './http.ts'
 import { Handle } from './live-query.ts'
 import { Table } from './local-tables.ts'
+import { runPipe } from './pipe.ts'
 import { Query } from './query.ts'
 import { loadState, saveState } from './saved-state.ts'
 import { Session } from './session.ts'
@@ -86,6 +87,7 @@ export function connect(url: string, options: ClientOptions): Client {
   return {
     table,
     watch,
+    pipe: (name, params = {}) => runPipe(http, name, params),
     save: () => saveState(session, channel, id),
     stats: () => ({
       requests: http.requests,

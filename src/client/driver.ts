@@ -1,8 +1,7 @@
 import { readSegment } from '../broadcast/decode.ts'
 import { Reader } from '../broadcast/reader.ts'
 import type { Listener, Subscription } from '../graph/subscription.ts'
-import { Problem } from '../problem.ts'
-import type { Http } from './http.ts'
+import { type Http, unreachable } from './http.ts'
 import type { Action, Session } from './session.ts'
 import { Tuner } from './tuner.ts'
 
@@ -94,9 +93,7 @@ export class Driver {
       if (report) report(this.#now())
       else if (timedOut) throw new Error('The request timed out')
     } catch (error) {
-      const problem =
-        error instanceof Problem ? error : new Problem('unavailable', `The edge cannot be reached. ${error}`)
-      if (timedOut || !abort.signal.aborted) this.#session.failed(action, problem, this.#now())
+      if (timedOut || !abort.signal.aborted) this.#session.failed(action, unreachable(error), this.#now())
     } finally {
       clearTimeout(timer)
       this.#current = undefined

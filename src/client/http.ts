@@ -85,3 +85,8 @@ export class Http {
     throw new Problem('unavailable', `${this.#base} answered ${response.status}, and not as Ebbcast does.`)
   }
 }
+
+/** Any failure of a request, as a Problem. */
+export function unreachable(error: unknown): Problem {
+  return error instanceof Problem ? error : new Problem('unavailable', `The edge cannot be reached. ${error}`)
+}

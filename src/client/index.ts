@@ -9,6 +9,7 @@ export type {
   ClientStats,
   LiveQuery,
   LocalTable,
+  PipeResult,
   Status,
   TableDeclaration,
   Update,

@@ -1,4 +1,5 @@
 import type { QueryRequest, TableDeclaration } from '../graph/subscription.ts'
+import type { Warning } from '../mashup/pipe.ts'
 import type { Listening } from '../placement/profiles.ts'
 import type { Problem } from '../problem.ts'
 import type { RowObject } from '../values.ts'
@@ -41,7 +42,7 @@ export interface Update<R = RowObject> {
   status: Status
   /** The edge's time up to which the result is complete, once there is one. */
   asOf?: string
-  /** For a running aggregate, the time from which it counts. */
+  /** For a running aggregate, or a window longer than what its stream had kept, the time from which it counts. */
   since?: string
   /** How many of the query's operators run on each side. */
   plan?: { edge: number; phone: number }
@@ -69,6 +70,12 @@ export interface LocalTable {
   rows(): RowObject[]
 }
 
+export interface PipeResult<I = RowObject> {
+  items: I[]
+  /** A feed that failed gives one of these and its last good items. */
+  warnings: Warning[]
+}
+
 export interface ClientStats {
   requests: number
   /** Of response bodies. */
@@ -83,6 +90,11 @@ export interface Client {
   /** Declares a table that stays on this device, or gives the one already declared. */
   table(name: string, declaration?: TableDeclaration): LocalTable
   watch<R = RowObject>(sqlOrName: string, options?: WatchOptions): LiveQuery<R>
+  /** Runs a stored pipe once. It needs the listen scope. */
+  pipe<I = RowObject>(
+    name: string,
+    params?: Record<string, string | number | boolean>,
+  ): Promise<PipeResult<I>>
   stats(): ClientStats
   /** The local tables, and each query's place and state, for `ClientOptions.state`. */
   save(): string

@@ -12,6 +12,7 @@ import { TRADES, trade } from '../support/market.ts'
 import { createChannel, workerFetch } from './harness.ts'
 
 const ALL = 'SELECT * FROM trades'
+const ONE_ITEM = { operators: { a: { type: 'item', fields: { title: 'one' } } }, output: 'a' }
 const client = 'some-phone'
 
 afterEach(() => vi.useRealTimers())
@@ -38,6 +39,7 @@ const deployedWith = (secret) => async (url, init) =>
 async function everyRoute(settings?) {
   const channel = await createChannel(settings, { trades: TRADES })
   await channel.ok('PUT', '/queries/everything', { sql: ALL })
+  await channel.ok('PUT', '/pipes/one', ONE_ITEM)
   const { air } = await channel.ok('POST', '/subscriptions', { client: 'first-phone', name: 'everything' })
   await channel.push('trades', trade(0, 'AAA', 1))
   await channel.cycle()
@@ -66,6 +68,12 @@ async function everyRoute(settings?) {
     ['listen', 'GET', `/keyframes/${air.incarnation}/${air.prefix}/${air.query}`],
     ['listen', 'GET', '/cycles'],
     ['listen', 'GET', `/cycles/${air.incarnation}/1`],
+    ['admin', 'PUT', '/pipes/more', ONE_ITEM],
+    ['admin', 'GET', '/pipes'],
+    ['admin', 'GET', '/pipes/more'],
+    ['admin', 'DELETE', '/pipes/more'],
+    ['listen', 'GET', '/pipes/one/run'],
+    ['admin', 'GET', '/feeds'],
     ['admin', 'DELETE', ''],
   ]
   /** Expects the routes that need one of `allowed` to succeed, and the others to answer `refusal`. */
@@ -284,7 +292,7 @@ describe('a browser', () => {
     expect(headers.get('access-control-allow-origin')).toBe('*')
     expect(headers.get('access-control-allow-methods')).toMatch(/PUT.*PATCH.*POST.*DELETE/)
     expect(headers.get('access-control-allow-headers')).toBe(
-      'authorization,content-type,idempotency-key,range',
+      'authorization,content-type,idempotency-key,range,if-none-match',
     )
   })
 

@@ -14,6 +14,10 @@ const DEFAULTS = {
   leaseMs: 3_600_000,
   cycleRetentionMs: 3_600_000,
   profiles: {},
+  scheduling: 'fair-lazy-start',
+  poolSize: 64,
+  perHost: 6,
+  shareFetches: true,
 }
 
 /** More than the ids that any channel here gives to its streams and prefixes. */

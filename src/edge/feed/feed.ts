@@ -14,6 +14,8 @@ import { Views, viewKey } from './views.ts'
 export interface Manners {
   perHost: number
   shareFetches: boolean
+  /** With `shareFetches`, an answer from the server that is less than this old serves the call too. */
+  sharedMs?: number
 }
 
 export interface FeedAnswer {
@@ -81,6 +83,10 @@ export class Feed {
     const flight: Flight = { id, url, readings: new Map([[key, reading]]) }
     if (this.#dueAt(id, key) > this.#platform.now()) return this.#answer(flight, reading, {})
 
+    if (manners.shareFetches && this.#ageOf(id, key) < (manners.sharedMs ?? 0)) {
+      return this.#answer(flight, reading, { polled: true })
+    }
+
     let joined = manners.shareFetches ? this.#shared.get(id) : undefined
     if (!joined) {
       joined = { flight, answers: this.#fly(flight, manners.perHost) }
@@ -121,6 +127,15 @@ export class Feed {
     this.#flights.clear()
     this.#shared.clear()
     await this.#shelf.erase()
+  }
+
+  /** How long ago the server gave the items that this reading has, if it has not failed since. */
+  #ageOf(id: string, key: string): number {
+    const source = this.#shelf.source(id)
+    const view = source?.views[key]
+    if (!source || source.failure || !view || view.failure || view.digest !== source.body?.digest)
+      return Infinity
+    return this.#platform.now() - source.lastAttemptAt
   }
 
   /** When the server may next be asked for this reading. */

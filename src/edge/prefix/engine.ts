@@ -60,11 +60,11 @@ export class Engine {
     }
   }
 
-  /** Brings every missing operator up to `at`. `since` lists the checkpointed ones that had no checkpoint. */
+  /** Brings every missing operator up to `at`. `newborn` are the checkpointed ones that had no checkpoint. */
   async start(
     at: Progress,
     checkpoints: Checkpoints,
-  ): Promise<{ failures: Failures; since: Map<number, number> }> {
+  ): Promise<{ failures: Failures; newborn: number[]; since: Map<number, number> }> {
     const missing = (nodes: PlanNode[]): PlanNode[] =>
       nodes.filter((node) => node.inputs.length > 0 && !this.operators.has(node.id))
     for (const node of missing(this.historic)) {
@@ -92,7 +92,7 @@ export class Engine {
       else this.operators.set(node.id, operator)
     }
     adopt(stateful, await replay.fromKeyframes(stateful))
-    return { failures: this.#withinMemory(failures), since }
+    return { failures: this.#withinMemory(failures), newborn, since: new Map([...since, ...replay.cutShort]) }
   }
 
   /** `flows` gains every operator's output. An operator that fails stops only what depends on it. */

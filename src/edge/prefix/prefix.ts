@@ -80,7 +80,7 @@ export class Prefix {
       this.#plan = plan
       const engine = this.#build(this.#engine?.operators)
       await this.#attach(engine)
-      const { failures, since } = await engine.start(head, this.#checkpoints)
+      const { failures, newborn, since } = await engine.start(head, this.#checkpoints)
       Object.assign(head.since, Object.fromEntries(since))
 
       const marks = this.#stop(engine, failures)
@@ -105,7 +105,7 @@ export class Prefix {
       this.#commit(steps, () => {
         this.#store.putRecord('plan', plan)
         this.#checkpoints.keepOnly((id) => graph.has(id))
-        for (const id of since.keys())
+        for (const id of newborn)
           if (graph.has(id)) this.#checkpoints.snapshot(id, operators.get(id) as Operator)
       })
       await this.#detachUnused()

@@ -17,6 +17,8 @@ export class Replay {
   readonly #sources: Sources
   readonly #at: Progress
   readonly #apply: Apply | undefined
+  /** The windowed nodes that reach back past what their stream still had, and the time that it had all from. */
+  readonly cutShort = new Map<number, number>()
 
   constructor(graph: Graph, running: Operators, sources: Sources, at: Progress, apply?: Apply) {
     this.#graph = graph
@@ -78,16 +80,18 @@ export class Replay {
     const operators = this.#create(nodes, (node) => windowingOf(node) && watermarkAt(node))
     onStep(runStep(nodes, operators, await this.#opening(nodes, targets), this.#apply))
 
-    const fromTimes = new Map<PlanNode, number>()
+    const starts = new Map<PlanNode, [id: number, start: number][]>()
     for (const node of [...nodes, ...later]) {
       const window = windowingOf(node)
       if (!window) continue
       const [scan] = spine(this.#graph, node.id)
       const start = newestClosedEnd(window, watermarkAt(node)) - window.sizeMs
-      fromTimes.set(scan, Math.min(start, fromTimes.get(scan) ?? Infinity))
+      starts.set(scan, [...(starts.get(scan) ?? []), [node.id, start]])
     }
-    for (const [scan, fromTime] of fromTimes) {
-      for await (const batch of this.#sources.history(scan, this.#at, fromTime)) {
+    for (const [scan, windows] of starts) {
+      const fromTime = windows.reduce((least, [, start]) => Math.min(least, start), Infinity)
+      for await (const { since, ...batch } of this.#sources.history(scan, this.#at, fromTime)) {
+        for (const [id, start] of windows) if (since !== null && since > start) this.cutShort.set(id, since)
         onStep(runStep(nodes, operators, new Map([[scan.id, batch]]), this.#apply))
       }
     }

@@ -20,6 +20,8 @@ const MAX_MASHLETS = 10_000
 /** A mashlet that has not answered by then is taken for lost, and its slot is freed. */
 const MASHLET_MS = 60_000
 const ATTEMPTS = 3
+/** A run shares what runs of its pipe that are still under way have fetched, if that is no older than this. */
+const OVERLAP_MS = 2000
 
 export type Tuning = Pick<ChannelSettings, 'scheduling' | 'poolSize' | 'perHost' | 'shareFetches'>
 
@@ -41,6 +43,8 @@ interface Request {
   prepared: Prepared
   params: Record<string, Value>
   receivedAt: number
+  /** What was fetched from this time on is new enough for it. */
+  sharesFrom: number
   attempts: number
   settle(result: RunResult | Error): void
 }
@@ -93,10 +97,12 @@ export class Dispatcher {
     if (this.#requests >= MAX_RUNS || this.#mashlets + size > MAX_MASHLETS) throw this.#full()
     this.#requests++
     this.#mashlets += size
+    const now = this.#clock.now()
     const request: Request = {
       prepared,
       params,
-      receivedAt: this.#clock.now(),
+      receivedAt: now,
+      sharesFrom: Math.max(now - OVERLAP_MS, this.#oldestUnderWay(prepared) ?? now),
       attempts: 0,
       settle: () => undefined,
     }
@@ -122,6 +128,12 @@ export class Dispatcher {
       attempt.request.settle(reason)
     }
     this.#timer?.cancel()
+  }
+
+  #oldestUnderWay(prepared: Prepared): number | undefined {
+    for (const { request, over } of this.#attempts.values())
+      if (!over && request.prepared === prepared) return request.sharesFrom
+    return undefined
   }
 
   #try(request: Request, order?: number): void {
@@ -192,7 +204,7 @@ export class Dispatcher {
 
   async #call({ run, index }: Task, attempt: Attempt): Promise<Outcome> {
     const { channel, settings } = this.#context()
-    const { prepared, params, attempts } = attempt.request
+    const { prepared, params, attempts, sharesFrom } = attempt.request
     if (attempt.mashup === undefined) {
       // A retry goes one object further, in case the trouble lies with the one that was least loaded.
       attempt.mashup = (this.#loads.indexOf(Math.min(...this.#loads)) + attempts - 1) % MASHUP_OBJECTS
@@ -207,7 +219,11 @@ export class Dispatcher {
       readers: readers.length,
       params,
       fetchBytes: prepared.fetchBytes,
-      manners: { perHost: settings.perHost, shareFetches: settings.shareFetches },
+      manners: {
+        perHost: settings.perHost,
+        shareFetches: settings.shareFetches,
+        sharedMs: this.#clock.now() - sharesFrom,
+      },
     })
     const outcome = await answerWithin(this.#clock, MASHLET_MS, call)
     if (!outcome)

@@ -161,12 +161,14 @@ export class Log {
     return (this.#store.first<{ seq: number }>(sql, cursor, time)?.seq ?? head + 1) - 1
   }
 
-  /** Deletes entries up to `through`, except those with an event from `keepFrom` on. Gives the bytes freed. */
-  drop(through: number, keepFrom: number | null): number {
+  /** Deletes entries up to `through`, except those with an event from `keepFrom` on. Gives their size and latest event time. */
+  drop(through: number, keepFrom: number | null): { bytes: number; newest: number } {
     const sql =
-      'DELETE FROM log WHERE seq <= ?1 AND (?2 IS NULL OR max_time IS NULL OR max_time < ?2) RETURNING bytes'
-    return this.#store
-      .exec<{ bytes: number }>(sql, through, keepFrom)
-      .reduce((sum, entry) => sum + entry.bytes, 0)
+      'DELETE FROM log WHERE seq <= ?1 AND (?2 IS NULL OR max_time IS NULL OR max_time < ?2) RETURNING bytes, max_time'
+    const dropped = this.#store.exec<{ bytes: number; max_time: number | null }>(sql, through, keepFrom)
+    return {
+      bytes: dropped.reduce((sum, entry) => sum + entry.bytes, 0),
+      newest: dropped.reduce((time, entry) => Math.max(time, entry.max_time ?? -Infinity), -Infinity),
+    }
   }
 }

@@ -25,6 +25,8 @@ interface Head extends EventTime, Receipt {
   cursor: number
   /** Entries through here are past retention. Those still stored are held for windows. */
   floor: number
+  /** No event from this time on has been dropped. Null while none has. */
+  wholeFrom: number | null
   bytes: number
   trimAt: number | null
 }
@@ -143,7 +145,8 @@ export class Stream {
     // What the reader has yet to read will reach it however old it is, so that counts as retained.
     const floor = Math.min(this.#head.floor, range.through)
     const after = range.fromTime === undefined ? Math.max(range.after, floor) : range.after
-    return { ...this.#log.page({ ...range, after }), since: this.#log.timeAfter(after) ?? null }
+    const since = range.fromTime === undefined ? (this.#log.timeAfter(after) ?? null) : this.#head.wholeFrom
+    return { ...this.#log.page({ ...range, after }), since }
   }
 
   /** A table's rows at a reader's cursor, encoded. */
@@ -241,8 +244,13 @@ export class Stream {
   #drop(expired: number): void {
     const through = Math.min(expired, this.#holds.readThrough())
     if (this.#defined().schema.key) this.#loadedTable().cover(through, this.#head.cursor)
-    const freed = this.#log.drop(through, this.#holds.keepFrom())
-    this.#write([], { floor: Math.max(this.#head.floor, expired), bytes: this.#head.bytes - freed })
+    const { bytes, newest } = this.#log.drop(through, this.#holds.keepFrom())
+    const wholeFrom = orNull(Math.max(this.#head.wholeFrom ?? -Infinity, newest + 1))
+    this.#write([], {
+      floor: Math.max(this.#head.floor, expired),
+      wholeFrom,
+      bytes: this.#head.bytes - bytes,
+    })
   }
 
   #write(entries: Entry[], changes: Partial<Head>): void {
@@ -267,7 +275,16 @@ export class Stream {
   }
 
   #storedHead(): Head {
-    const empty = { ...NO_TIME, cursor: 0, floor: 0, bytes: 0, trimAt: null, accepted: 0, late: 0 }
+    const empty = {
+      ...NO_TIME,
+      cursor: 0,
+      floor: 0,
+      wholeFrom: null,
+      bytes: 0,
+      trimAt: null,
+      accepted: 0,
+      late: 0,
+    }
     return this.#store.record<Head>('head') ?? empty
   }
 

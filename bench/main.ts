@@ -1,0 +1,30 @@
+import { cpus } from 'node:os'
+import { parseArgs } from 'node:util'
+import { type Benchmark, printTable, rounded } from './benchmark.ts'
+
+const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
+  ['mashups', () => import('./mashups/index.ts')],
+])
+
+const { values, positionals } = parseArgs({
+  options: { quick: { type: 'boolean', default: false }, json: { type: 'boolean' } },
+  allowPositionals: true,
+})
+const load = BENCHMARKS.get(positionals[0])
+if (!load) {
+  console.error(
+    `Usage: npm run bench -- NAME [--quick] [--json], where NAME is one of: ${[...BENCHMARKS.keys()].join(', ')}`,
+  )
+  process.exit(2)
+}
+
+console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}`)
+const figures = Object.entries(await (await load()).run(values)).map(
+  ([name, value]) => [name, rounded(value, 4)] as const,
+)
+if (values.json) console.log(JSON.stringify(Object.fromEntries(figures)))
+else
+  printTable(
+    'Figures',
+    figures.map(([figure, value]) => ({ figure, value })),
+  )

@@ -14,6 +14,10 @@ import { Regexes } from './regex.ts'
 
 /** Items into and out of operators, which bounds loops within loops. */
 const MAX_ITEM_STEPS = 2_000_000
+const MAX_CHARACTERS = 2 * LIMITS.runBytes
+/** The quotes, colon and comma around a member of an object. */
+const MEMBER_CHARACTERS = 6
+const MAX_NESTING = 200
 const MAX_WARNINGS = 500
 
 export interface Fetched extends Pick<Document, 'items' | 'feeds'> {
@@ -56,9 +60,9 @@ export class Execution {
     let output: Item[] = []
     for (const node of nodes) {
       const current = node.seesItem ? item : undefined
-      const input = current ? [current] : node.inputs.flatMap(outputOf)
       const operator = OPERATORS.get(node.type) as PipeOperator<unknown>
       try {
+        const input = current ? [current] : joined(node.inputs.map(outputOf))
         output = await operator.run(node.settings, input, this.#context(node, outputOf, current))
         this.#steps += 1 + input.length + output.length
         if (output.length > LIMITS.runItems) throw overLimit(`It gave more than ${LIMITS.runItems} items.`)
@@ -82,15 +86,13 @@ export class Execution {
     const values = node.bindings.map(([, from]) =>
       'param' in from ? params[from.param] : valueIn(outputOf(from.node)),
     )
-    const made = (text: string): string => {
-      this.#characters += text.length
-      if (this.#characters <= 2 * LIMITS.runBytes) return text
-      throw overLimit(`Its mashlet made more than ${2 * LIMITS.runBytes} characters of text.`)
+    const made = <T>(result: T): T => {
+      this.#charge(result, 0)
+      return result
     }
     const value = (setting: unknown, item = current): unknown => {
       if (!isComputed(setting)) return setting
-      const result = this.#expression(node, setting, values)(item)
-      return typeof result === 'string' ? made(result) : result
+      return made(this.#expression(node, setting, values)(item))
     }
     return {
       value,
@@ -99,7 +101,7 @@ export class Execution {
       text: (setting, item) => textOf(value(setting, item)) ?? '',
       count(setting) {
         const text = textOf(value(setting))
-        if (Number(text ?? Number.NaN) >= 0) return Math.floor(Number(text))
+        if (text?.trim() && Number(text) >= 0) return Math.floor(Number(text))
         throw new Problem('invalid-request', `It needs a number from 0 up, and got ${JSON.stringify(text)}.`)
       },
       fetch: (url, reading) => this.#fetch(node.id, url, reading, true),
@@ -108,6 +110,20 @@ export class Execution {
         const isValue = OPERATORS.get(body[body.length - 1].type)?.givesValue ?? false
         return { items: await this.run(body, outputOf, item), isValue }
       },
+    }
+  }
+
+  /** An object costs what its JSON would: putting an item inside itself takes no memory, but doubles that. */
+  #charge(value: unknown, depth: number): void {
+    this.#characters += typeof value === 'string' ? value.length : 1
+    if (this.#characters > MAX_CHARACTERS)
+      throw overLimit(`Its mashlet made more than ${MAX_CHARACTERS} characters of text.`)
+    if (typeof value !== 'object' || value === null) return
+    if (depth > MAX_NESTING)
+      throw new Problem('limit-exceeded', `It nested a field over ${MAX_NESTING} deep.`)
+    for (const [key, inner] of Object.entries(value)) {
+      this.#characters += key.length + MEMBER_CHARACTERS
+      this.#charge(inner, depth + 1)
     }
   }
 
@@ -151,6 +167,12 @@ export class Execution {
     }
     return feeds ? [] : kept.items
   }
+}
+
+/** Counted before they are copied, since a merge may name one large input many times. */
+function joined(inputs: Item[][]): Item[] {
+  if (inputs.reduce((sum, items) => sum + items.length, 0) <= LIMITS.runItems) return inputs.flat()
+  throw overLimit(`It was given more than ${LIMITS.runItems} items.`)
 }
 
 function leading(items: Item[], room: number): { items: Item[]; bytes: number } {

@@ -1,5 +1,7 @@
-import { parseDate } from '../formats/dates.ts'
+import { DATE_ORDERS, parseDate } from '../formats/dates.ts'
+import { feedDate } from '../formats/feeds/feed-date.ts'
 import type { Item } from '../formats/feeds/item.ts'
+import type { DateOrder } from '../formats/options.ts'
 import { compileExpr } from '../operators/expression.ts'
 import type { Row, Value } from '../schema.ts'
 import type { Call, ColumnTerm, Term } from '../sql/ast.ts'
@@ -7,7 +9,7 @@ import { ExpressionBinder, type Scope } from '../sql/bind-expression.ts'
 import { located, sqlError } from '../sql/error.ts'
 import { parseExpression } from '../sql/parse-expression.ts'
 import { Tokens } from '../sql/tokens.ts'
-import { coerce, columnType, type SqlType, type Typed } from '../sql/types.ts'
+import { cast, coerce, columnType, type SqlType, type Typed } from '../sql/types.ts'
 import { asTimestamp, toRowObject } from '../values.ts'
 import { getPath, textOf } from './paths.ts'
 import { checkRegex, type Regexes } from './regex.ts'
@@ -63,8 +65,10 @@ function pathOf({ table, name }: ColumnTerm): string {
   return table ? `${table.text}.${name.text}` : name.text
 }
 
-function timeOf(value: unknown): Value {
-  return typeof value === 'number' ? asTimestamp(value) : parseDate(textOf(value) ?? '')
+function timeOf(value: unknown, order?: DateOrder): Value {
+  if (typeof value === 'number') return asTimestamp(value)
+  const text = textOf(value) ?? ''
+  return parseDate(text, order) ?? parseDate(feedDate(text) ?? '')
 }
 
 /** Gives each field, and each call that only pipes have, a column of a row that is filled in for each item. */
@@ -103,19 +107,31 @@ class ItemScope implements Scope {
     throw sqlError(at, `${name}() belongs in a query. A pipe has the count operator.`)
   }
 
-  call({ name, args, at }: Call): Typed | undefined {
-    if (name !== 'regexp_like' && name !== 'parse_date') return undefined
-    const exprs = args.map((arg) => coerce(this.bind(arg), 'text', `An argument of ${name}()`))
+  call(call: Call): Typed | undefined {
+    if (call.name === 'parse_date') return this.#parseDate(call)
+    return call.name === 'regexp_like' ? this.#regexpLike(call) : undefined
+  }
+
+  #parseDate({ args, at }: Call): Typed {
+    const [date, given] = args
+    const order = DATE_ORDERS.find((each) => given?.kind === 'literal' && given.value === each)
+    if (args.length !== (order ? 2 : 1)) throw sqlError(at, "Write parse_date(text [, 'dmy' or 'mdy']).")
+    // A field is read as it is written, even one that is otherwise taken for a timestamp.
+    if (date.kind === 'column')
+      return this.#add((item) => timeOf(getPath(item, pathOf(date)), order), 'timestamp', at)
+    const text = compileExpr(cast(this.bind(date), 'text'))
+    return this.#add((_, row) => timeOf(text(row), order), 'timestamp', at)
+  }
+
+  #regexpLike({ args, at }: Call): Typed {
+    const exprs = args.map((arg) => cast(this.bind(arg), 'text'))
     const [text, pattern, flags] = exprs.map(compileExpr)
-    if (name === 'parse_date') {
-      if (args.length !== 1) throw sqlError(at, 'parse_date() takes one text.')
-      return this.#add((_, row) => timeOf(text(row)), 'timestamp', at)
-    }
     if (args.length < 2 || args.length > 3) throw sqlError(at, 'Write regexp_like(text, pattern [, flags]).')
     const [, fixedPattern, fixedFlags] = exprs.map((expr) =>
       'lit' in expr ? (expr.lit as string | null) : null,
     )
-    if (fixedPattern !== null) checkRegex(fixedPattern, fixedFlags ?? undefined)
+    // In a run only `regexes` compiles patterns, since it counts that work.
+    if (fixedPattern !== null && !this.#surroundings) checkRegex(fixedPattern, fixedFlags ?? undefined)
     const test = (_: Item, row: Row): Value => {
       const [subject, wanted] = [text(row), pattern(row)] as (string | null)[]
       if (subject === null || wanted === null) return null

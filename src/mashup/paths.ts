@@ -28,21 +28,34 @@ export function getPath(value: unknown, path: string): unknown {
   return rest === undefined ? inner : getPath(inner, rest)
 }
 
-/** A copy with the value at the path replaced, or with undefined removed. Items are shared, so none is ever changed. */
+/**
+ * A copy with the value at the path, or with undefined removed. The field is spelled as given, even beside
+ * one that differs only in case. Items are shared, so none is ever changed.
+ */
 export function setPath(item: Item, path: string, value: unknown): Item {
-  return withValue(item, path, value) as Item
+  return withValue(item, path, value, true) as Item
 }
 
-function withValue(holder: unknown, path: string, value: unknown): unknown {
+/** The same for the field that `getPath` finds, however it is spelled. */
+export function replacePath(item: Item, path: string, value: unknown): Item {
+  return withValue(item, path, value, false) as Item
+}
+
+function withValue(holder: unknown, path: string, value: unknown, asSpelled: boolean): unknown {
   if (value === undefined && getPath(holder, path) === undefined) return holder
-  const object = typeof holder === 'object' && holder !== null ? (holder as Item) : {}
-  const [key, rest, found] = firstStep(object, path)
-  const inner = rest === undefined ? value : withValue(found ? object[key] : undefined, rest, value)
-  if (Array.isArray(object) && found && key !== 'length') {
-    return object.flatMap((each, i) => (String(i) !== key ? [each] : inner === undefined ? [] : [inner]))
+  const empty = /^0(\.|$)/.test(path) ? [] : {}
+  const object = (typeof holder === 'object' && holder !== null ? holder : empty) as Item
+  const [step, rest, found] = firstStep(object, path)
+  const key = rest === undefined && asSpelled ? path : step
+  const inner =
+    rest === undefined ? value : withValue(found ? object[key] : undefined, rest, value, asSpelled)
+  if (Array.isArray(object) && /^\d+$/.test(key)) {
+    return inner === undefined ? object.toSpliced(Number(key), 1) : object.toSpliced(Number(key), 1, inner)
   }
   if (inner !== undefined) return { ...(Array.isArray(object) ? {} : object), [key]: inner }
-  return Object.fromEntries(Object.entries(object).filter(([name]) => name !== key))
+  return Array.isArray(object)
+    ? object
+    : Object.fromEntries(Object.entries(object).filter(([name]) => name !== key))
 }
 
 /** A value as text. An XML element that also has attributes keeps its text under `content`. */

@@ -61,7 +61,7 @@ export function planPipe(name: string, pipe: Pipe, repository: Repository): Pipe
   const params = new Map(Object.keys(pipe.params ?? {}).map((param): [string, Binding] => [param, { param }]))
   const frame: Frame = { pipe, prefix: '', params, path: [name], nodes: [], planned: new Map() }
   planner.operator(frame, pipe.output, "The pipe's output")
-  const nodes = [...frame.nodes]
+  const nodes = needed(frame.nodes)
   // Operators that lead nowhere are checked too, but never run.
   for (const id of Object.keys(pipe.operators)) planner.operator(frame, id, '')
   return { nodes, uses: [...planner.uses] }
@@ -72,6 +72,15 @@ export function dependenciesOf({ inputs, bindings, body = [] }: PipeNode): strin
   const values = bindings.flatMap(([, binding]) => ('node' in binding ? [binding.node] : []))
   const inside = new Set(body.map((node) => node.id))
   return [...new Set([...inputs, ...values, ...body.flatMap(dependenciesOf).filter((id) => !inside.has(id))])]
+}
+
+/** Leaves out what only a parameter needs that its pipe never reads. */
+function needed(nodes: PipeNode[]): PipeNode[] {
+  const ids = new Set([nodes[nodes.length - 1].id])
+  for (const node of nodes.toReversed()) {
+    if (ids.has(node.id)) for (const id of dependenciesOf(node)) ids.add(id)
+  }
+  return nodes.filter(({ id }) => ids.has(id))
 }
 
 class Planner {

@@ -1,9 +1,10 @@
 import { z } from 'zod'
 import { checked } from '../checked.ts'
+import { entriesOf } from './operators/operator.ts'
 import type { Pipe } from './pipe.ts'
 
 /** The run route has options of these names. */
-const RESERVED_PARAMS = ['format', 'trace']
+export const RESERVED_PARAMS = ['format', 'trace']
 
 const operatorId = z.string().regex(/^[\w-]{1,64}$/, 'An id is up to 64 letters, digits, _ and -')
 const paramName = z
@@ -14,15 +15,21 @@ const paramName = z
     `A parameter cannot be called ${RESERVED_PARAMS.join(' or ')}`,
   )
 
+/** Unlike `z.record`, it says what is wrong with a name, and does not drop one in silence. */
+function named<T>(name: z.ZodString, value: z.ZodType<T>): z.ZodType<Record<string, T>> {
+  const allowed = name.refine((text) => text !== '__proto__', 'This name is reserved')
+  return entriesOf(allowed, value).transform((entries) => Object.fromEntries(entries))
+}
+
 export const anyOperator = z.looseObject({ type: z.string() })
 
 const pipe = z.strictObject({
   // What reading a pipe adds, so that it can be put back as it is.
   name: z.unknown().optional(),
   status: z.unknown().optional(),
-  operators: z.record(operatorId, anyOperator),
+  operators: named(operatorId, anyOperator),
   output: z.string(),
-  params: z.record(paramName, z.union([z.string(), z.number(), z.boolean(), z.null()])).optional(),
+  params: named(paramName, z.union([z.string(), z.number(), z.boolean(), z.null()])).optional(),
   title: z.string().max(500).optional(),
   schedule: z
     .strictObject({

@@ -1,18 +1,22 @@
 import { z } from 'zod'
 import type { Item } from '../../formats/feeds/item.ts'
 import { LIMITS } from '../../limits.ts'
-import { getPath, isItem, setPath, textOf } from '../paths.ts'
+import { getPath, isItem, replacePath, setPath, textOf } from '../paths.ts'
 import { checkRegex } from '../regex.ts'
 import { defineOperator, expression, fields, isComputed, oneOrMore, path, text } from './operator.ts'
 
 // Operators that reshape items.
 
 /** All of them read the item as it came, so two fields can swap names. */
-export const rename = defineOperator('one', { fields: fields(path) }, (settings, items) =>
+export const rename = defineOperator('one', { fields: fields(path) }, (settings, items, context) =>
   items.map((item) => {
     const present = settings.fields.filter(([from]) => getPath(item, from) !== undefined)
-    const without = present.reduce((each: Item, [from]) => setPath(each, from, undefined), item)
-    return present.reduce((each: Item, [from, to]) => setPath(each, to, getPath(item, from)), without)
+    const without = present.reduce((each: Item, [from]) => replacePath(each, from, undefined), item)
+    return present.reduce((each: Item, [from, to]) => {
+      const value = getPath(item, from)
+      // Moving an object inwards deepens the item, which has a bound.
+      return setPath(each, to, typeof value === 'object' && to.includes('.') ? context.made(value) : value)
+    }, without)
   }),
 )
 
@@ -47,13 +51,13 @@ export const regex = defineOperator('one', { rules: oneOrMore(rule) }, ({ rules 
         context.text(replace, each),
         flags,
       )
-      return after === before ? each : setPath(each, field, context.made(after))
+      return after === before ? each : replacePath(each, field, context.made(after))
     }, item),
   ),
 )
 
 export const subElement = defineOperator('one', { path }, (settings, items) =>
-  items.flatMap((item) =>
+  expand(items, (item) =>
     [getPath(item, settings.path) ?? []].flat().map((part) => (isItem(part) ? part : { content: part })),
   ),
 )
@@ -64,14 +68,21 @@ export const split = defineOperator(
   { field: path.optional(), separator: text.default(',') },
   ({ field, separator }, items, context) => {
     if (field === undefined) return items
-    const parts: Item[] = []
-    // Stopping one past the limit is enough for the run to be refused.
-    for (let i = 0; i < items.length && parts.length <= LIMITS.runItems; i++) {
-      const whole = textOf(getPath(items[i], field)) ?? ''
-      for (const part of whole.split(context.text(separator, items[i]), LIMITS.runItems + 1)) {
-        if (part.trim() !== '') parts.push({ content: part.trim() })
-      }
-    }
-    return parts
+    return expand(items, (item) =>
+      context
+        .made(textOf(getPath(item, field)) ?? '')
+        .split(context.text(separator, item), LIMITS.runItems + 1)
+        .map((part) => ({ content: part.trim() }))
+        .filter(({ content }) => content !== ''),
+    )
   },
 )
+
+/** Stops once past the limit, which is enough for the run to be refused. */
+function expand(items: Item[], partsOf: (item: Item) => Item[]): Item[] {
+  const parts: Item[] = []
+  for (let i = 0; i < items.length && parts.length <= LIMITS.runItems; i++) {
+    for (const part of partsOf(items[i])) parts.push(part)
+  }
+  return parts
+}

@@ -12,7 +12,8 @@ export const loop = defineOperator(
     const results = await inBatches(items, async (item): Promise<Item[]> => {
       const { items: found, isValue } = await context.each(item)
       if (assign === undefined) return first ? found.slice(0, 1) : found
-      return [setPath(item, assign, isValue ? (valueIn(found) ?? undefined) : first ? found[0] : found)]
+      const value = isValue ? (valueIn(found) ?? undefined) : context.made(first ? found[0] : found)
+      return [setPath(item, assign, value)]
     })
     return results.flat()
   },

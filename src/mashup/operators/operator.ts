@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Item, Reading } from '../../formats/feeds/item.ts'
+import { isItem } from '../paths.ts'
 import type { Regexes } from '../regex.ts'
 
 /** A setting that is worked out when the pipe runs. */
@@ -20,8 +21,8 @@ export interface Context {
   fetch(url: string, reading: Reading): Promise<Item[]>
   /** Runs a loop's operator for one item. */
   each(item: Item): Promise<{ items: Item[]; isValue: boolean }>
-  /** Charges the mashlet's budget for text that the operator has made. */
-  made(text: string): string
+  /** Charges the mashlet's budget for text that the operator has made, or an object that it has put in another. */
+  made<T>(value: T): T
   regexes: Regexes
 }
 
@@ -78,7 +79,13 @@ export const condition = z.string().transform((expr): Computed => ({ expr, isCon
 
 /** An object's entries, as a list, so that users' field names are never taken for settings. */
 export function fields<T>(value: z.ZodType<T>): z.ZodType<[string, T][]> {
-  return z.record(path, value).transform((record) => Object.entries(record))
+  return entriesOf(path, value)
+}
+
+export function entriesOf<T>(key: z.ZodString, value: z.ZodType<T>): z.ZodType<[string, T][]> {
+  // A map, because zod's records leave out a key called __proto__.
+  const asMap = (given: unknown): unknown => (isItem(given) ? new Map(Object.entries(given)) : given)
+  return z.preprocess(asMap, z.map(key, value, 'Expected an object')).transform((map) => [...map])
 }
 
 export function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {

@@ -3,6 +3,8 @@ import { decodeText } from '../formats/text.ts'
 import { Problem } from '../problem.ts'
 import type { Pipe } from './pipe.ts'
 import { checkPipe } from './schema.ts'
+import { readExport } from './yahoo/export.ts'
+import { translate } from './yahoo/translate.ts'
 
 /** Reads a pipe's JSON, a Yahoo! Pipes export, or an OPML file, which makes a merge of its feeds. */
 export function importPipe(bytes: Uint8Array): Pipe {
@@ -17,7 +19,8 @@ export function importPipe(bytes: Uint8Array): Pipe {
       `A pipe is JSON or OPML, and this is neither: ${(error as Error).message}`,
     )
   }
-  return checkPipe(value)
+  const yahoo = readExport(value)
+  return checkPipe(yahoo ? translate(yahoo) : value)
 }
 
 function fromOpml(bytes: Uint8Array): Pipe {

@@ -22,7 +22,7 @@ export interface Spent {
 }
 
 export interface Comparison {
-  apps: { app: App; bose: Spent; serverOps: Spent }[]
+  apps: { app: App; best: Spent; serverOps: Spent }[]
   plan: PlanReport
   /** Whether a cron run had left the cuts alone before the comparison, and all did during it. */
   settled: boolean
@@ -34,14 +34,14 @@ export interface Comparison {
 export async function compare(
   server: DevServer,
   feeds: Feed[],
-  bose: DemoChannel,
+  best: DemoChannel,
   serverOps: DemoChannel,
   say: (line: string) => void,
 ): Promise<Comparison> {
-  const channels = [bose, serverOps]
+  const channels = [best, serverOps]
   const sent: Sent[] = feeds.map(({ name, declaration }) => ({ name, declaration, rows: [] }))
   const countSent = (): number => sent.reduce((total, { rows }) => total + rows.length, 0)
-  let plan = await bose.plan()
+  let plan = await best.plan()
 
   /** Gives how many cuts the cron moved. */
   async function playAndPlace(): Promise<number> {
@@ -51,14 +51,14 @@ export async function compare(
     }
     await server.fireCron()
     const cuts = new Map(plan.queries.map(({ id, cut }) => [id, cut.join()]))
-    plan = await bose.plan()
+    plan = await best.plan()
     return plan.queries.filter(({ id, cut }) => cuts.get(id) !== cut.join()).length
   }
 
   /** Reads the phones' counters once they all hold every row so far, so that both sides cover the same events. */
   async function checkpoint(): Promise<{ usage: Usage[][]; rows: number }> {
     const answers = answersFor(sent)
-    await untilPhonesHold([...bose.phones, ...serverOps.phones], answers)
+    await untilPhonesHold([...best.phones, ...serverOps.phones], answers)
     const usage = channels.map((channel) => APPS.map((app) => usageOf(channel, app)))
     return { usage, rows: [...answers.values()].flat().length }
   }
@@ -79,7 +79,7 @@ export async function compare(
     before: start.usage[channel][app],
     during: minus(end.usage[channel][app], start.usage[channel][app]),
   })
-  const apps = APPS.map((app, i) => ({ app, bose: spent(0, i), serverOps: spent(1, i) }))
+  const apps = APPS.map((app, i) => ({ app, best: spent(0, i), serverOps: spent(1, i) }))
   return { apps, plan, settled, events: countSent() - sentBefore, rowsChecked: end.rows }
 }
 

@@ -32,7 +32,7 @@ Beside that, a pipe merges three synthetic news feeds for one more phone.
 const INTRODUCTION = `Ebbcast: live SQL for phones, from the edge. Starting the Worker and its objects in Miniflare…
 
 Replaying real US flights (BTS, 2001), real earthquakes (USGS, 2018) and a synthetic market to two
-channels, each with ${APPS.length * PHONES_PER_APP} simulated phones on the real SDK. On one, the planner (bose) cuts each query
+channels, each with ${APPS.length * PHONES_PER_APP} simulated phones on the real SDK. On one, the planner (best) cuts each query
 between edge and phone. On the other (server-ops), the edge runs all that it may.
 
 On a third channel, a pipe merges three feeds of made-up news (RSS, Atom and JSON Feed, served from
@@ -52,21 +52,21 @@ async function main(args: string[]): Promise<void> {
   print(INTRODUCTION)
   const server = await startOn(port)
   const feeds = openFeeds()
-  const bose = new DemoChannel(server, CHANNEL)
+  const best = new DemoChannel(server, CHANNEL)
   const serverOps = new DemoChannel(server, `${CHANNEL}-server-ops`)
   const newsroom = await openNewsroom()
   const news = new NewsChannel(server)
-  await Promise.all([bose.open('bose', feeds), serverOps.open('server-ops', feeds), news.open(newsroom)])
+  await Promise.all([best.open('best', feeds), serverOps.open('server-ops', feeds), news.open(newsroom)])
 
   print('Live rows, as they reach the phones (the SQL is in demo/apps.ts and demo/news.ts):')
-  preview(bose.phones, print)
+  preview(best.phones, print)
   previewQuery('News (synthetic)', news.watch(), NEWS_ROWS, print)
-  const comparison = await compare(server, feeds, bose, serverOps, print)
+  const comparison = await compare(server, feeds, best, serverOps, print)
   print(['', ...report(comparison)].join('\n'))
 
   await serverOps.remove()
-  if (!values.once) return serve(server, feeds, bose)
-  await Promise.all([bose.hangUp(), news.hangUp()])
+  if (!values.once) return serve(server, feeds, best)
+  await Promise.all([best.hangUp(), news.hangUp()])
   await server.close()
   newsroom.close()
 }

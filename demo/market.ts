@@ -1,3 +1,4 @@
+import { seededRandom } from '../src/random.ts'
 import type { Declaration } from '../src/schema.ts'
 import { formatTimestamp, type RowObject } from '../src/values.ts'
 
@@ -24,7 +25,7 @@ export const TRADES: Declaration = {
 
 /** A synthetic market, the same in every run: each price wanders and is drawn back to its usual level. */
 export function* syntheticTrades(): Generator<RowObject> {
-  const random = seeded(SEED)
+  const random = seededRandom(SEED)
   const prices = LISTINGS.map(({ usual }) => usual)
   for (let time = OPENING; ; time += Math.round(-Math.log(1 - random()) * MEAN_GAP_MS)) {
     const i = Math.floor(random() * LISTINGS.length)
@@ -32,14 +33,5 @@ export function* syntheticTrades(): Generator<RowObject> {
     prices[i] += usual * (random() - 0.5) * 0.002 + (usual - prices[i]) * 0.001
     const size = Math.ceil(10 ** (3 * random()))
     yield { time: formatTimestamp(time), symbol, exchange, price: Math.round(prices[i] * 100) / 100, size }
-  }
-}
-
-/** The Park–Miller generator. */
-function seeded(seed: number): () => number {
-  let state = seed
-  return () => {
-    state = (state * 48_271) % 2_147_483_647
-    return state / 2_147_483_647
   }
 }

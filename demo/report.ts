@@ -11,27 +11,27 @@ const CELL_WIDTHS = [8, 11, 9, 11, 8, 9, 11]
 
 /** The comparison as text of at most 100 columns. */
 export function report({ apps, plan, settled, events, rowsChecked }: Comparison): string[] {
-  const total = (side: 'bose' | 'serverOps', when: keyof Spent = 'during'): Usage =>
+  const total = (side: 'best' | 'serverOps', when: keyof Spent = 'during'): Usage =>
     sum(apps.map((app) => app[side][when]))
-  const settlingKb = (side: 'bose' | 'serverOps'): string => (total(side, 'before').bytes / 1000).toFixed(0)
+  const settlingKb = (side: 'best' | 'serverOps'): string => (total(side, 'before').bytes / 1000).toFixed(0)
   return [
     `What one phone spent on the same ${count(events, 'event')}. Under each app: edge operators | phone operators.`,
     '',
     `${' '.repeat(TITLE_WIDTH)}${'kB received'.padStart(19)}${'modelled mJ:'.padStart(28)}${'modelled J:'.padStart(20)}`,
     `${' '.repeat(TITLE_WIDTH + 19)}${'bytes and processing'.padStart(28)}${'radio power-ups'.padStart(20)}`,
-    line('App', ['bose', 'server-ops', 'bose', 'server-ops', 'change', 'bose', 'server-ops']),
+    line('App', ['best', 'server-ops', 'best', 'server-ops', 'change', 'best', 'server-ops']),
     '-'.repeat(CELL_WIDTHS.reduce((a, b) => a + b, TITLE_WIDTH)),
-    ...apps.flatMap(({ app, bose, serverOps }) => [
-      figures(app.title, bose.during, serverOps.during),
+    ...apps.flatMap(({ app, best, serverOps }) => [
+      figures(app.title, best.during, serverOps.during),
       ...Object.keys(app.queries).map((name) => `  ${name}: ${cutOf(plan, name)}`),
     ]),
-    figures('All apps', total('bose'), total('serverOps')),
+    figures('All apps', total('best'), total('serverOps')),
     '',
     `Checked: every phone on both channels holds the same rows as an offline run (${count(rowsChecked, 'row')}).`,
     ...(settled
       ? []
       : ['The plan had not settled: the figures include a move, and the cuts are the last ones.']),
-    `Before this, with the keyframes that moves cost: ${settlingKb('bose')} kB on bose, ${settlingKb('serverOps')} kB on server-ops (all apps).`,
+    `Before this, with the keyframes that moves cost: ${settlingKb('best')} kB on best, ${settlingKb('serverOps')} kB on server-ops (all apps).`,
     "The trader's portfolio never leaves the phone, so even server-ops joins it there.",
     '',
     `Requests, bodies and rows are counted in this run; energy is modelled. Assumed: ${REQUEST_BYTES} bytes of headers`,
@@ -42,11 +42,11 @@ export function report({ apps, plan, settled, events, rowsChecked }: Comparison)
   ]
 }
 
-function figures(title: string, bose: Usage, serverOps: Usage): string {
+function figures(title: string, best: Usage, serverOps: Usage): string {
   const both = (value: (usage: Usage) => number): string[] =>
-    [bose, serverOps].map((u) => value(u).toFixed(1))
+    [best, serverOps].map((u) => value(u).toFixed(1))
   const workMj = (usage: Usage): number => joules(lte, { ...usage, powerUps: 0 }) * 1000
-  const change = Math.round((workMj(bose) / workMj(serverOps) - 1) * 100)
+  const change = Math.round((workMj(best) / workMj(serverOps) - 1) * 100)
   return line(title, [
     ...both(({ bytes }) => bytes / 1000),
     ...both(workMj),

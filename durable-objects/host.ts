@@ -1,21 +1,9 @@
-import type { Clock, Database, Platform, SqlValue } from '../src/edge/platform.ts'
+import { clock } from '../src/edge/clock.ts'
+import type { Database, Platform, SqlValue } from '../src/edge/platform.ts'
 import { Problem, type ProblemBody } from '../src/problem.ts'
 
 /** The platform refuses far dates. An alarm that comes early finds nothing due and is set again. */
 const FURTHEST_ALARM_MS = 30 * 86_400_000
-
-export const clock: Clock = {
-  now: () => Date.now(),
-  within(ms, work) {
-    let timer: ReturnType<typeof setTimeout>
-    const elapsed = new Promise((resolve) => {
-      timer = setTimeout(resolve, Math.max(0, ms))
-    })
-    return Promise.race([work, elapsed])
-      .then(() => undefined)
-      .finally(() => clearTimeout(timer))
-  },
-}
 
 /** Cloudflare, as the logic in src/edge wants to see it. */
 export function platformOf({ storage }: DurableObjectState): Platform {

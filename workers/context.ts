@@ -1,6 +1,6 @@
 import type { Context } from 'hono'
-import { clock } from '../durable-objects/host.ts'
 import { type Env, peersOf } from '../durable-objects/peers.ts'
+import { clock } from '../src/edge/clock.ts'
 import { createGateway, type Gateway } from '../src/edge/gateway/gateway.ts'
 import type { Grant } from './access.ts'
 

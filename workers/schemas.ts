@@ -3,7 +3,7 @@ import { ORGANIZATIONS } from '../src/broadcast/format.ts'
 import { STREAM_DEFAULTS } from '../src/edge/stream/definition.ts'
 import { LIMITS } from '../src/limits.ts'
 import { POLICIES } from '../src/mashup/policies.ts'
-import { ALGORITHMS } from '../src/placement/algorithms.ts'
+import { ALGORITHM_NAMES, type Algorithm, isAlgorithm } from '../src/placement/algorithms.ts'
 import { COLUMN_TYPES, type Column, type Schema } from '../src/schema.ts'
 import type { LocalTable } from '../src/sql/compile.ts'
 import { didYouMean } from '../src/suggest.ts'
@@ -45,7 +45,7 @@ export const channelBody = z
   .strictObject({
     organization: z.enum(ORGANIZATIONS),
     periodMs: between(10, DAY_MS),
-    placement: z.enum(ALGORITHMS),
+    placement: z.custom<Algorithm>(isAlgorithm, `Expected ${ALGORITHM_NAMES}`),
     public: z.boolean(),
     scheduling: z.enum(POLICIES),
     poolSize: between(1, 1000),

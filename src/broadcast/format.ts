@@ -29,7 +29,7 @@ export const MAX_INFLATED_BYTES = 2 ** 25
 export const SEGMENT_KINDS = ['rows', 'keyframe', 'end'] as const
 export type SegmentKind = (typeof SEGMENT_KINDS)[number]
 
-export const ORGANIZATIONS = ['sorted', 'indexed'] as const
+export const ORGANIZATIONS = ['sorted', 'indexed', 'clustered'] as const
 export type Organization = (typeof ORGANIZATIONS)[number]
 
 /** The first byte of a header. */
@@ -58,7 +58,7 @@ export interface CycleHeader {
   /** The next cycle comes no sooner than this. */
   nextAt: number
   organization: Organization
-  /** Sorted: the segments' ids, ascending, which says whether to listen on but not where. Indexed: in cycle order. */
+  /** With no index: the segments' ids, ascending, which says whether to listen on but not where. Indexed: in cycle order. */
   ids: number[]
   /** Indexed only: each segment's length in bytes. */
   lengths: number[]

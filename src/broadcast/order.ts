@@ -10,3 +10,9 @@ export function byPriority(segments: EncodedSegment[], readers: (id: number) => 
   const priority = (id: number): number => readers(id) / (sizes.get(id) as number)
   return segments.toSorted((a, b) => priority(b.id) - priority(a.id) || a.id - b.id)
 }
+
+/** A clustered broadcast: in the planner's order of ids. What it has not placed yet follows, in the order given. */
+export function asPlanned(segments: EncodedSegment[], order: number[]): EncodedSegment[] {
+  const ranks = new Map(order.map((id, rank) => [id, rank]))
+  return segments.toSorted((a, b) => (ranks.get(a.id) ?? order.length) - (ranks.get(b.id) ?? order.length))
+}

@@ -2,7 +2,9 @@ import { Problem } from '../problem.ts'
 import { didYouMean } from '../suggest.ts'
 import { type Command, UsageError } from './command.ts'
 import { dev } from './commands/dev.ts'
+import { explainPlan } from './commands/explain.ts'
 import { pipe } from './commands/pipe.ts'
+import { plan } from './commands/plan.ts'
 import { push } from './commands/push.ts'
 import { query } from './commands/query.ts'
 import { token } from './commands/token.ts'
@@ -10,13 +12,15 @@ import { watch } from './commands/watch.ts'
 import { explain, print, warn } from './output.ts'
 import { endQuietlyOnClosedPipe } from './stop.ts'
 
-const COMMANDS = new Map<string, Command>(Object.entries({ dev, push, watch, query, pipe, token }))
+const COMMANDS = new Map<string, Command>(
+  Object.entries({ dev, push, watch, query, pipe, explain: explainPlan, plan, token }),
+)
 
 const HELP = `Usage: ebbcast COMMAND [options]
 
 Live SQL for phones, from the edge.
 
-${[...COMMANDS].map(([name, { summary }]) => `  ${name.padEnd(7)}${summary}`).join('\n')}
+${[...COMMANDS].map(([name, { summary }]) => `  ${name.padEnd(9)}${summary}`).join('\n')}
 
 "ebbcast COMMAND --help" has a command's options and an example.
 In a checkout, write "npm run -s ebbcast --" for "ebbcast".`

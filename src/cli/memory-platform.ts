@@ -1,17 +1,7 @@
-import type { Clock, Platform, Remote } from '../edge/platform.ts'
+import { clock } from '../edge/clock.ts'
+import type { Platform, Remote } from '../edge/platform.ts'
 import { warn } from './output.ts'
 import { memoryDatabase } from './sqlite.ts'
-
-export const clock: Clock = {
-  now: () => Date.now(),
-  async within(ms, work) {
-    let timer: NodeJS.Timeout | undefined
-    const elapsed = new Promise((resolve) => {
-      timer = setTimeout(resolve, Math.max(0, ms))
-    })
-    await Promise.race([work, elapsed]).finally(() => clearTimeout(timer))
-  },
-}
 
 /** For an object that lives only as long as one command, and so has no use for an alarm. */
 export function memoryPlatform(): Platform {

@@ -55,3 +55,11 @@ export function printable(text: string): string {
     control === '\n' ? '\\n' : `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`,
   )
 }
+
+/** A whole table at once, with the first row's fields as its columns. */
+export function tableLines(rows: RowObject[]): string[] {
+  const table = new TextTable(Object.keys(rows[0]))
+  // A first pass makes each column as wide as it will need to be.
+  table.lines(rows)
+  return [...table.header(), ...table.lines(rows)]
+}

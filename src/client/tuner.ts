@@ -23,6 +23,8 @@ export class Tuner {
   readonly #http: Http
   /** As the last cycle had it, which is the best guess for the next. */
   #organization: Organization = 'sorted'
+  /** How much of an indexed cycle to ask for at first: the index, and more only if that is likely to be all. */
+  #firstBytes = SLACK_BYTES
 
   constructor(http: Http) {
     this.#http = http
@@ -56,7 +58,7 @@ export class Tuner {
     ids: number[],
     signal: AbortSignal,
   ): Promise<{ header: CycleHeader; segments: Segment[] }> {
-    const range = this.#organization === 'indexed' ? `0-${SLACK_BYTES - 1}` : undefined
+    const range = this.#organization === 'indexed' ? `0-${this.#firstBytes - 1}` : undefined
     const response = await this.#http.send(path + wait, { range, signal })
     if (response.status !== 206) {
       let needed = 0
@@ -79,10 +81,14 @@ export class Tuner {
     if (start.length < headerLength(start))
       start = concatBytes([start, await part(start.length, headerLength(start))])
     const header = readCycleHeader(new Reader(start))
-    if (header.organization === 'sorted') return scan(await part(0), ids)
+    if (header.organization !== 'indexed') return scan(await part(0), ids)
 
     const segments: Segment[] = []
-    for (const { from, to, offsets } of spansOf(header, ids)) {
+    const spans = spansOf(header, ids)
+    this.#firstBytes =
+      header.byteLength +
+      (spans.every(({ to }) => to <= header.byteLength + SLACK_BYTES) ? SLACK_BYTES : PEEK_BYTES)
+    for (const { from, to, offsets } of spans) {
       const held = start.subarray(from, to)
       const bytes = to <= start.length ? held : concatBytes([held, await part(from + held.length, to)])
       for (const offset of offsets) segments.push(readSegment(new Reader(bytes.subarray(offset - from))))

@@ -12,7 +12,7 @@ export interface ClientOptions {
   token?: string | (() => string | Promise<string>)
   /** What the planner takes this device to be: `lte` (the default), `wifi`, or one of the channel's own. */
   profile?: string
-  /** By default `whole` on a sorted channel and `selected` on an indexed one. */
+  /** By default `selected` on an indexed channel and `whole` on any other. */
   listening?: Listening
   /** What `save` gave. A query that is watched again within a minute goes on where it stopped. */
   state?: string

@@ -29,7 +29,7 @@ export type RevisedSettings = ChannelSettings & { revision: number }
 export const DEFAULT_SETTINGS: ChannelSettings = {
   organization: 'indexed',
   periodMs: 1000,
-  placement: 'bose',
+  placement: 'best',
   public: false,
   leaseMs: 3_600_000,
   cycleRetentionMs: 3_600_000,

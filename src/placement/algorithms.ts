@@ -1,19 +1,49 @@
+import { best, startAt } from './best.ts'
 import { bose } from './bose.ts'
-import { dataMinCut } from './data-min-cut.ts'
-import type { Placement, Workload } from './workload.ts'
+import { Budget } from './budget.ts'
+import { dataMinCut, powerMinCut } from './min-cut.ts'
+import { Pricing } from './pricing.ts'
+import { type Depths, type Placement, placementOf, type Workload } from './workload.ts'
 
-export const ALGORITHMS = ['server-ops', 'client-ops', 'data-min-cut', 'bose'] as const
-export type Algorithm = (typeof ALGORITHMS)[number]
+/** There is also `bose-vlook-N`, for any N from 1 to 99. */
+export const ALGORITHMS = [
+  'server-ops',
+  'client-ops',
+  'data-min-cut',
+  'power-min-cut',
+  'bose',
+  'best',
+] as const
+export type Algorithm = (typeof ALGORITHMS)[number] | `bose-vlook-${number}`
 
-/** `budget` counts visits to a query while pricing candidates, since a Worker cannot time itself. */
-export function place(workload: Workload, algorithm: Algorithm, budget = Infinity): Placement {
-  const { queries, cohorts } = workload
-  const visits = cohorts.reduce((sum, cohort) => sum + cohort.queries.length, queries.length)
-  const depths = {
-    'server-ops': () => queries.map((options) => options.length - 1),
-    'client-ops': () => queries.map(() => 0),
-    'data-min-cut': () => dataMinCut(workload),
-    bose: () => bose(workload, budget / visits),
-  }[algorithm]()
-  return depths.map((depth, query) => queries[query][depth])
+export const ALGORITHM_NAMES = `${ALGORITHMS.join(', ')} or bose-vlook-N`
+
+/** A few seconds of processor time, well within a cron's. */
+export const DEFAULT_STEPS = 60_000_000
+
+export function isAlgorithm(name: unknown): name is Algorithm {
+  return (
+    ALGORITHMS.includes(name as never) || (typeof name === 'string' && /^bose-vlook-[1-9]\d?$/.test(name))
+  )
+}
+
+/** `current` is where the queries are cut now. `best` stays there unless it finds better. */
+export function place(
+  workload: Workload,
+  algorithm: Algorithm,
+  budget = new Budget(DEFAULT_STEPS),
+  current?: Depths,
+): Placement {
+  return placementOf(workload, depthsBy(workload, algorithm, budget, current))
+}
+
+function depthsBy(workload: Workload, algorithm: Algorithm, budget: Budget, current?: Depths): Depths {
+  if (algorithm === 'server-ops') return workload.queries.map((options) => options.length - 1)
+  if (algorithm === 'client-ops') return workload.queries.map(() => 0)
+  if (algorithm === 'data-min-cut') return dataMinCut(workload)
+  if (algorithm === 'power-min-cut') return powerMinCut(workload)
+  if (algorithm === 'best') return best(workload, budget, current)
+  const pricing = startAt(new Pricing(workload, budget), dataMinCut(workload))
+  bose(pricing, algorithm === 'bose' ? Infinity : Number(algorithm.split('-')[2]))
+  return pricing.depths
 }

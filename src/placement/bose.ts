@@ -1,73 +1,70 @@
 import { type Branch, branches } from './branches.ts'
-import { dataMinCut } from './data-min-cut.ts'
-import { energy } from './energy.ts'
+import type { Pricing } from './pricing.ts'
+import { leastGain } from './search.ts'
 import type { Workload } from './workload.ts'
 
-/** Cutting each of these branches at its node. */
-type Move = Branch[]
-
 /**
- * BOSe*: start from DataMinCut, then again and again give back to the edge the operator segment that
- * saves most energy. Candidates are priced by the exact model, since Eq. 7–11 miss cases. They
- * multiply across branches, so after `maxEvaluations` it makes the best move found and stops.
+ * BOSe*: from DataMinCut, which `pricing` must hold, it gives back to the edge again and again the
+ * operator segment that saves most energy. With a `width` it is BOSe-vlook, which takes at most that
+ * many of the operators that follow any one. Candidates multiply across branches, so when the budget
+ * runs out it makes the best move found and stops.
  */
-export function bose(workload: Workload, maxEvaluations = Infinity): number[] {
-  let depths = dataMinCut(workload)
-  let evaluations = 0
-  const price = (candidate: number[]): number => {
-    evaluations++
-    return energy(
-      workload,
-      candidate.map((depth, query) => workload.queries[query][depth]),
-    )
+export function bose(pricing: Pricing, width = Infinity): void {
+  const { workload, depths, budget } = pricing
+  const below = new Map<Branch, Branch[]>()
+
+  /** Calls `visit` with the cuts moved in each way below `branch`, and as they are. It leaves them as it found them. */
+  function eachMoveBelow(branch: Branch, visit: () => void): void {
+    const children = below.get(branch) ?? branches(workload, branch.queries, branch.depth + 1)
+    below.set(branch, children)
+    const choose = (from: number, room: number): void => {
+      visit()
+      for (let i = from; i < children.length && room > 0 && budget.left > 0; i++) {
+        const child = children[i]
+        for (const query of child.queries) pricing.move(query, child.depth)
+        eachMoveBelow(child, () => choose(i + 1, room - 1))
+        for (const query of child.queries) pricing.move(query, branch.depth)
+      }
+    }
+    choose(0, width)
   }
 
-  for (let least = price(depths), improved = true; improved; ) {
-    const current = depths
-    improved = false
-    for (const move of candidates(workload, current)) {
-      if (evaluations >= maxEvaluations) return depths
-      const candidate = [...current]
-      for (const { queries, depth } of move) for (const query of queries) candidate[query] = depth
-      const cost = price(candidate)
-      if (cost < least * (1 - 1e-12)) [depths, least, improved] = [candidate, cost, true]
+  while (budget.left > 0) {
+    let least = pricing.joules - leastGain(pricing)
+    let best: [query: number, depth: number][] | undefined
+    below.clear()
+    for (const edge of edgesOf(workload, depths)) {
+      // The first visit is to the cuts as they are, which is no candidate.
+      budget.evaluations--
+      eachMoveBelow(edge, () => {
+        budget.evaluations++
+        if (pricing.joules >= least) return
+        least = pricing.joules
+        best = edge.queries.map((query) => [query, depths[query]])
+      })
     }
+    if (!best) return
+    for (const [query, depth] of best) pricing.move(query, depth)
   }
-  return depths
 }
 
-/** For each edge on the air, every segment that follows it, downward and across branches. */
-function* candidates(workload: Workload, depths: number[]): Generator<Move> {
-  const edges = new Map<number, Branch>()
-  for (const [query, depth] of depths.entries()) {
-    const { at } = workload.queries[query][depth]
-    const edge = edges.get(at) ?? { queries: [], depth }
-    if (edge.depth === depth) edge.queries.push(query)
-    edges.set(at, edge)
-  }
-  for (const edge of edges.values()) {
-    for (const move of movesBelow(workload, edge)) if (move.length > 0) yield move
-  }
+/** How many candidates BOSe* prices in a round that starts from these cuts. */
+export function candidatesPerRound(workload: Workload, depths: ArrayLike<number>): number {
+  const ways = ({ queries, depth }: Branch): number =>
+    branches(workload, queries, depth + 1).reduce((product, child) => product * (1 + ways(child)), 1)
+  return edgesOf(workload, depths).reduce((count, edge) => count + ways(edge) - 1, 0)
 }
 
-/** Each branch below either stays, or moves down to its own node and perhaps beyond. */
-function* movesBelow(workload: Workload, { queries, depth }: Branch): Generator<Move> {
-  const below = branches(workload, queries, depth + 1)
-  function* choices(branch: Branch): Generator<Move> {
-    for (const further of movesBelow(workload, branch)) yield [branch, ...further]
+/** The results on the air, each with the queries that are cut there. */
+function edgesOf(workload: Workload, depths: ArrayLike<number>): Branch[] {
+  const edges = new Map<string, Branch>()
+  for (const [query, options] of workload.queries.entries()) {
+    const depth = depths[query]
+    const key = `${options[depth].at} ${depth}`
+    edges
+      .set(key, edges.get(key) ?? { queries: [], depth })
+      .get(key)
+      ?.queries.push(query)
   }
-  // An odometer, since a node may have more branches than the stack has room for.
-  const wheels = below.map(choices)
-  const shown: Move[] = below.map(() => [])
-  for (;;) {
-    yield shown.flat()
-    let i = 0
-    for (; i < below.length; i++) {
-      const turned = wheels[i].next()
-      shown[i] = turned.done ? [] : turned.value
-      if (!turned.done) break
-      wheels[i] = choices(below[i])
-    }
-    if (i === below.length) return
-  }
+  return [...edges.values()]
 }

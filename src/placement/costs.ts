@@ -18,5 +18,8 @@ export function cyclesPerRow({ spec }: PlanNode): number {
 /** What a request and its answer take in HTTP headers, besides the body. */
 export const REQUEST_BYTES = 500
 
+/** The header of a cycle or a selection, less its contents. */
+export const FRAME_BYTES = 21
+
 /** An index entry: an id and a length. */
 export const INDEX_ENTRY_BYTES = 4

@@ -32,8 +32,15 @@ export interface Usage {
   cycles: number
 }
 
+export function joulesPerByte({ tunePower, bandwidth }: Profile): number {
+  return tunePower / bandwidth
+}
+
+export function joulesPerCycle({ processPower, speed }: Profile): number {
+  return processPower / speed
+}
+
 /** Eq. 3 and 4: modelled joules for tuning, and for processing. */
 export function joules(profile: Profile, { bytes, powerUps, cycles }: Usage): number {
-  const tune = (bytes / profile.bandwidth) * profile.tunePower + powerUps * profile.powerUpEnergy
-  return tune + (cycles / profile.speed) * profile.processPower
+  return bytes * joulesPerByte(profile) + powerUps * profile.powerUpEnergy + cycles * joulesPerCycle(profile)
 }

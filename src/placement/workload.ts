@@ -40,3 +40,15 @@ export interface Workload {
 
 /** The option chosen for each query. */
 export type Placement = Option[]
+
+/** The same, as each option's place in its query's list, which is its depth along the path. */
+export type Depths = ArrayLike<number>
+
+export function placementOf({ queries }: Workload, depths: Depths): Placement {
+  return queries.map((options, query) => options[depths[query]])
+}
+
+/** The distinct nodes that a cohort's phones read, or run, for all their queries. */
+export function nodesOf({ queries }: Cohort, placement: Placement, which: 'reads' | 'runs'): number[] {
+  return [...new Set(queries.flatMap((query) => placement[query][which]))]
+}

@@ -19,8 +19,8 @@ it('--once prints live rows and a measured comparison, then ends and leaves no s
 
   const figuresOf = (title) => {
     const cells = lines.find((line) => line.startsWith(title)).slice(title.length)
-    const [boseKb, serverOpsKb, boseMj, serverOpsMj] = cells.trim().split(/ +/).map(Number)
-    return { boseKb, serverOpsKb, boseMj, serverOpsMj }
+    const [bestKb, serverOpsKb, bestMj, serverOpsMj] = cells.trim().split(/ +/).map(Number)
+    return { bestKb, serverOpsKb, bestMj, serverOpsMj }
   }
   for (const { title, queries } of APPS) {
     expect(Math.min(...Object.values(figuresOf(title)))).toBeGreaterThan(0)
@@ -28,6 +28,6 @@ it('--once prints live rows and a measured comparison, then ends and leaves no s
       expect(stdout).toMatch(new RegExp(`^  ${name}: \\w.* \\| \\w`, 'm'))
   }
   expect(stdout).toMatch(/^ {2}map: .* \| .*join/m)
-  expect(figuresOf('Flight map').boseMj).toBeLessThan(figuresOf('Flight map').serverOpsMj)
+  expect(figuresOf('Flight map').bestMj).toBeLessThan(figuresOf('Flight map').serverOpsMj)
   expect(readdirSync(dir).filter((name) => name.startsWith('miniflare'))).toEqual([])
 })

@@ -28,7 +28,7 @@ async function deploy(scenario, random) {
     name,
     { ...declarationOf(schema), latenessMs, idleMs: Number.MAX_SAFE_INTEGER },
   ])
-  const organization = random.pick(['sorted', 'indexed'])
+  const organization = random.pick(['sorted', 'indexed', 'clustered'])
   const channel = await simulatedChannel(
     { organization, placement: 'server-ops' },
     Object.fromEntries(streams),

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest'
 import { place } from '../../src/placement/algorithms.ts'
+import { Budget } from '../../src/placement/budget.ts'
 import { energy } from '../../src/placement/energy.ts'
 
 const PROFILE = { bandwidth: 1, tunePower: 1, powerUpEnergy: 10, speed: 1, processPower: 1 }
@@ -83,5 +84,7 @@ it('bose stops within its budget on a prefix with very many branches, and keeps 
     paths.map((_, i) => [i]),
     'selected',
   )
-  expect(energy(wide, place(wide, 'bose', 100_000))).toBeLessThan(energy(wide, place(wide, 'data-min-cut')))
+  expect(energy(wide, place(wide, 'bose', new Budget(100_000)))).toBeLessThan(
+    energy(wide, place(wide, 'data-min-cut')),
+  )
 })

@@ -1,17 +1,12 @@
-/** Mulberry32, with the draws that the generators need. One seed always gives one sequence. */
+import { seededRandom } from '../../src/random.ts'
+
+/** The draws that the generators need. One seed always gives one sequence. */
 export class Random {
-  #state: number
+  /** From 0 up to, but not including, 1. */
+  readonly next: () => number
 
   constructor(seed: number) {
-    this.#state = Math.imul(seed, 0x9e3779b1)
-  }
-
-  /** From 0 up to, but not including, 1. */
-  next(): number {
-    this.#state = (this.#state + 0x6d2b79f5) | 0
-    let mixed = Math.imul(this.#state ^ (this.#state >>> 15), this.#state | 1)
-    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61)
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32
+    this.next = seededRandom(seed)
   }
 
   /** From `least` to `most`, both included. */

@@ -1,4 +1,5 @@
 import { expect, vi } from 'vitest'
+import { decodeSelection } from '../../src/broadcast/decode.ts'
 import { connect } from '../../src/client/index.ts'
 
 export const ADMIN = 'admin-secret-for-tests'
@@ -71,7 +72,19 @@ export class TestChannel {
   /** Waits until the phones have applied every cycle so far. */
   async caughtUp(...phones) {
     const { next } = await this.ok('GET', '/cycles')
-    await until(() => expect(phones.filter((phone) => phone.asking < next)).toHaveLength(0))
+    await until(async () => {
+      for (const phone of phones)
+        expect(phone.asking >= next || (await this.#hasNothingFor(phone, next))).toBe(true)
+    })
+  }
+
+  /** A phone that selects goes on waiting through cycles that have none of its segments. */
+  async #hasNothingFor({ sent }, next) {
+    const path = /\/cycles\/\w+\/\d+\?segments=[\d,]+(?=&wait)/.exec(sent.at(-1).url)?.[0]
+    const response = path && (await this.request('GET', `${path}&through=${next - 1}`))
+    if (!response?.ok) return false
+    const selection = decodeSelection(new Uint8Array(await response.arrayBuffer()))
+    return selection.segments.length === 0 && selection.next === next
   }
 
   async closePhones() {

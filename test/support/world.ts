@@ -1,6 +1,8 @@
 import { DatabaseSync } from 'node:sqlite'
-import { answer, clock } from '../../durable-objects/host.ts'
+import { answer } from '../../durable-objects/host.ts'
+import { databaseOver } from '../../src/cli/sqlite.ts'
 import { Catalog } from '../../src/edge/catalog/catalog.ts'
+import { clock } from '../../src/edge/clock.ts'
 import { Directory } from '../../src/edge/directory.ts'
 import { Disseminator } from '../../src/edge/disseminator/disseminator.ts'
 import { Feed } from '../../src/edge/feed/feed.ts'
@@ -68,29 +70,11 @@ class Slot {
       if (instance.evicted) throw lost()
       return this.sqlite
     }
-    const db = {
-      exec: (sql, ...params) =>
-        alive()
-          .prepare(sql)
-          .all(...params)
-          .map((row) => ({ ...row })),
-      transaction(work) {
-        alive().exec('SAVEPOINT work')
-        try {
-          return work()
-        } catch (error) {
-          alive().exec('ROLLBACK TO work')
-          throw error
-        } finally {
-          alive().exec('RELEASE work')
-        }
-      },
-      erase: async () => {
-        alive().close()
-        this.sqlite = new DatabaseSync(':memory:')
-        this.alarm = undefined
-      },
-    }
+    const db = databaseOver(alive, () => {
+      alive().close()
+      this.sqlite = new DatabaseSync(':memory:')
+      this.alarm = undefined
+    })
     const setAlarm = (at) => {
       alive()
       this.alarm = at

@@ -9,7 +9,7 @@ import { createChannel, tablesIn, workerFetch } from './harness.ts'
 const DEFAULTS = {
   organization: 'indexed',
   periodMs: 1000,
-  placement: 'bose',
+  placement: 'best',
   public: false,
   leaseMs: 3_600_000,
   cycleRetentionMs: 3_600_000,

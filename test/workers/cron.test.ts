@@ -42,12 +42,12 @@ it("a cron run moves the cut when the data's selectivity changes, and moves it b
   const stormy = () => 200 + random.next() * 100
 
   const before = await runWith(calm)
-  expect(before.queries[0]).toMatchObject({ phone: 0, reason: expect.stringContaining('bose found no cut') })
+  expect(before.queries[0]).toMatchObject({ phone: 0, reason: expect.stringContaining('best found no cut') })
 
   const during = await runWith(stormy)
   expect(during.queries[0].operators).toContainEqual(expect.objectContaining({ op: 'join', side: 'phone' }))
-  expect(during.cost.bytes).toBeLessThan(during.serverOps.bytes / 5)
-  expect(during.cost.joules).toBeLessThan(during.serverOps.joules)
+  expect(during.predicted.bytes).toBeLessThan(during.serverOps.bytes / 5)
+  expect(during.predicted.joules).toBeLessThan(during.serverOps.joules)
 
   // The join now runs on the phone, so only the edge's own measuring can notice the calm.
   const after = await runWith(calm)

@@ -12,6 +12,7 @@ const closeTo = (rows) => rows.map((row) => ({ ...row, profit: expect.closeTo(ro
 describe.each([
   ['sorted', 'whole'],
   ['sorted', 'selected'],
+  ['clustered', 'whole'],
   ['indexed', 'whole'],
   ['indexed', 'selected'],
 ])('on a %s channel, listening to %s cycles', (organization, listening) => {

@@ -1,4 +1,5 @@
 import { parse } from 'node:path'
+import { clock } from '../../edge/clock.ts'
 import { Feed } from '../../edge/feed/feed.ts'
 import { Mashup } from '../../edge/mashup.ts'
 import type { Peers } from '../../edge/peers.ts'
@@ -16,7 +17,7 @@ import { outputOf, split } from '../../mashup/splitter.ts'
 import { Problem } from '../../problem.ts'
 import { allowedLocally } from '../dev-server.ts'
 import { bytesOf, nameOf } from '../input.ts'
-import { asRemote, clock, memoryPlatform } from '../memory-platform.ts'
+import { asRemote, memoryPlatform } from '../memory-platform.ts'
 import type { Ran } from './run.ts'
 
 /** Runs a pipe from a file on the edge's own objects, in this process. `uses` has a file for each pipe's name. */

@@ -14,7 +14,7 @@ import { type Audience, type Lease, Leases } from './leases.ts'
 import { type NamedQuery, Names } from './names.ts'
 import { Queries, type Query } from './queries.ts'
 import { SharedGraph } from './shared-graph.ts'
-import { current, MIGRATIONS } from './tables.ts'
+import { current, increment, MIGRATIONS } from './tables.ts'
 
 /** A phone's terms. `namedOnly` is the listen scope. */
 export type Terms = Omit<Lease, 'queries' | 'expires'> & { leaseMs: number; namedOnly: boolean }
@@ -25,6 +25,8 @@ export interface Summary {
   prefixes: { id: number; version: number }[]
   /** R for each segment id: the distinct phones that read it. */
   readers: Record<number, number>
+  /** The segment ids as the planner has ordered them for a clustered cycle. */
+  order: number[]
 }
 
 /** What the planner works from. */
@@ -189,7 +191,7 @@ export class Catalog {
           readers[id] = (readers[id] ?? 0) + size
         }
       }
-      return { version: this.version(), prefixes: this.#graph.prefixes(), readers }
+      return { version: this.version(), prefixes: this.#graph.prefixes(), readers, order: this.#order() }
     })
   }
 
@@ -221,14 +223,18 @@ export class Catalog {
       version: this.version(),
       prefixes: this.#graph.prefixes().map(({ id }) => ({ id, operators: this.#graph.operators(id) })),
       queries: this.#queries.all(),
-      cohorts: this.#leases.cohorts(),
+      cohorts: this.#leases.largestCohorts(),
       streams: this.#names.streams,
     }))
   }
 
   /** Makes the moves the plan, and stores the planner's notes beside it. Gives the Catalog's version. */
-  publish(moves: { query: number; cut: Cut }[], notes: unknown): number {
+  publish(moves: { query: number; cut: Cut }[], notes: unknown, order: number[] = []): number {
     return this.#atomically(() => {
+      if (order.join() !== this.#order().join()) {
+        this.#store.putRecord('order', order)
+        increment(this.#store, 'version')
+      }
       for (const { query: id, cut } of moves) {
         const query = this.#queries.get(id)
         if (query && !sameCut(query.cut, cut)) this.#queries.moveCut(query, cut)
@@ -240,6 +246,10 @@ export class Catalog {
 
   plannerNotes(): unknown {
     return this.#store.record('planner')
+  }
+
+  #order(): number[] {
+    return this.#store.record<number[]>('order') ?? []
   }
 
   #lease({ client, profile, listening, leaseMs }: Terms, queries: number[]): void {

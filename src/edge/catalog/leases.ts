@@ -8,6 +8,9 @@ import { increment } from './tables.ts'
 /** One sweep ends at most this many leases. The rest wait for the next. */
 const SWEEP_LEASES = 10_000
 
+/** Pairs of a cohort and one of its queries. */
+const PLANNED_PAIRS = 50_000
+
 /** What makes phones alike to the planner. */
 export interface Audience {
   profile: string
@@ -71,7 +74,19 @@ export class Leases {
 
   /** A cohort may still list queries that have been removed. */
   cohorts(): (Audience & { size: number })[] {
-    const rows = this.#store.exec<{ key: string; size: number }>('SELECT * FROM cohorts')
+    return this.#cohorts('SELECT * FROM cohorts')
+  }
+
+  /** As many of the largest cohorts as a planner has memory for. */
+  largestCohorts(): (Audience & { size: number })[] {
+    const sql = `SELECT key, size FROM (
+      SELECT *, sum(json_array_length(key, '$[2]')) OVER (ORDER BY size DESC, key) AS pairs FROM cohorts)
+      WHERE pairs <= ? ORDER BY pairs`
+    return this.#cohorts(sql, PLANNED_PAIRS)
+  }
+
+  #cohorts(sql: string, ...params: number[]): (Audience & { size: number })[] {
+    const rows = this.#store.exec<{ key: string; size: number }>(sql, ...params)
     return rows.map(({ key, size }) => ({ ...audienceOf(key), size }))
   }
 

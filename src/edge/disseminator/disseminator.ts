@@ -1,6 +1,7 @@
 import { encodeCycle } from '../../broadcast/encode.ts'
-import { byPriority } from '../../broadcast/order.ts'
+import { asPlanned, byPriority } from '../../broadcast/order.ts'
 import { Problem } from '../../problem.ts'
+import type { Summary } from '../catalog/catalog.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import { Lane, type Platform } from '../platform.ts'
 import type { RevisedSettings } from '../settings.ts'
@@ -21,7 +22,7 @@ interface Head {
   settings: Timing
   /** The number of the next cycle. */
   next: number
-  /** Ticks at which some prefix had work, which is what rates are measured against. */
+  /** Ticks at which some prefix had new input, which is what rates are measured against. */
   ticks: number
   tickedAt: number
   publishedBytes: number
@@ -52,7 +53,7 @@ export class Disseminator {
   readonly #producers = new Map<number, Producer>()
   readonly #waiting = new Set<() => void>()
   #stored: Head | undefined
-  #readers: Record<number, number>
+  #ranking: Pick<Summary, 'readers' | 'order'>
   #armedAt = Infinity
 
   constructor(platform: Platform, peers: Pick<Peers, 'catalog' | 'stream' | 'prefix'>) {
@@ -61,7 +62,7 @@ export class Disseminator {
     this.#store = new Store(platform.db, MIGRATIONS)
     this.#cycles = new CycleLog(this.#store)
     this.#stored = this.#store.record('head')
-    this.#readers = this.#store.record('readers') ?? {}
+    this.#ranking = this.#store.record('ranking') ?? { readers: {}, order: [] }
     for (const state of this.#stored?.producers ?? []) this.#addProducer(state)
   }
 
@@ -194,7 +195,7 @@ export class Disseminator {
   #pull(): Promise<void> {
     return this.#pulls.run(async () => {
       if (this.#head.heard <= this.#head.version) return
-      const { version, prefixes, readers } = await this.#peers.catalog(this.#head.channel).summary()
+      const { version, prefixes, ...ranking } = await this.#peers.catalog(this.#head.channel).summary()
       const wanted = new Map(prefixes.map((prefix) => [prefix.id, prefix.version]))
       for (const id of wanted.keys()) if (!this.#producers.has(id)) this.#addProducer(newProducer(id))
       for (const [id, { state }] of this.#producers) {
@@ -203,9 +204,9 @@ export class Disseminator {
         state.wanted = wanted.get(id) ?? version
       }
       this.#head.version = version
-      this.#readers = readers
+      this.#ranking = ranking
       this.#store.transaction(() => {
-        this.#store.putRecord('readers', readers)
+        this.#store.putRecord('ranking', ranking)
         this.#save()
       })
     })
@@ -230,7 +231,10 @@ export class Disseminator {
   #publish(): void {
     const producers = [...this.#producers.values()]
     if (!producers.some(({ arrived, erased }) => arrived || erased)) return
-    const head = { ...this.#head, ticks: this.#head.ticks + 1 }
+    const head = {
+      ...this.#head,
+      ticks: this.#head.ticks + Number(producers.some((producer) => producer.tookInput)),
+    }
     const { organization, periodMs } = head.settings
     const time = this.#platform.now()
     head.producers = producers.filter(({ erased }) => !erased).map((producer) => producer.published())
@@ -242,9 +246,10 @@ export class Disseminator {
           nextAt: Math.max(time, head.tickedAt + periodMs),
           organization,
         }
+        const sorted = byPriority(segments, (id) => this.#ranking.readers[id] ?? 0)
         const bytes = encodeCycle(
           header,
-          byPriority(segments, (id) => this.#readers[id] ?? 0),
+          organization === 'clustered' ? asPlanned(sorted, this.#ranking.order) : sorted,
         )
         this.#cycles.add(header.number, time, head.publishedBytes, bytes)
         head.publishedBytes += bytes.length

@@ -79,6 +79,15 @@ export class Producer {
     }
   }
 
+  /** Whether what has arrived comes of new input, and not only of a new plan. */
+  get tookInput(): boolean {
+    const { cursors = {}, steps = [] } = this.arrived ?? {}
+    const moved = Object.entries(cursors).some(
+      ([stream, cursor]) => cursor > (this.state.cursors[Number(stream)] ?? Infinity),
+    )
+    return moved || steps.some((step) => !step.marks)
+  }
+
   /** Its state once what has arrived is published. */
   published(): ProducerState {
     if (!this.arrived) return this.state

@@ -1,13 +1,13 @@
+import { DEFAULT_STEPS } from '../../placement/algorithms.ts'
 import { Problem } from '../../problem.ts'
 import { type ChannelRef, keyOf } from '../directory.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
-import { replan } from '../planner/replan.ts'
+import { CRON_MS, replan } from '../planner/replan.ts'
 import type { Clock } from '../platform.ts'
 import type { ChannelSettings, RevisedSettings } from '../settings.ts'
 import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
 
-const CRON_MS = 60_000
 /** The fractions of its multiples spread evenly from 0 to 1. */
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2
 
@@ -67,9 +67,9 @@ export class Channels {
     return keyOf(channel)
   }
 
-  tend(channel: Channel): Promise<void> {
+  tend(channel: Channel, steps = DEFAULT_STEPS): Promise<void> {
     return this.#creating(channel, async () => {
-      await replan(this.#peers, channel.key, channel.settings, this.#clock.now())
+      await replan(this.#peers, channel.key, channel.settings, this.#clock.now(), steps)
       await this.#peers.scheduler(channel.key).configure(channel.key, channel.settings)
       await this.eraseDoomedStreams(channel.key)
     })
@@ -85,7 +85,7 @@ export class Channels {
     const first = Math.floor((((this.#clock.now() / CRON_MS) * GOLDEN_RATIO) % 1) * channels.length)
     for (const { name } of [...channels.slice(first), ...channels.slice(0, first)]) {
       await this.get(name)
-        .then((channel) => this.tend(channel))
+        .then((channel) => this.tend(channel, DEFAULT_STEPS / channels.length))
         .catch((error) => isProblem(error, 'unknown-channel') || errors.push(error))
     }
     if (errors.length > 0)

@@ -69,6 +69,6 @@ function termsOf({ client, namedOnly, profile, listening }: Subscriber, settings
     const detail = `There is no profile "${profile}". The channel has ${known.join(', ')}.${didYouMean(profile, known)}`
     throw new Problem('invalid-request', detail)
   }
-  const usual = settings.organization === 'sorted' ? 'whole' : 'selected'
+  const usual = settings.organization === 'indexed' ? 'selected' : 'whole'
   return { client, namedOnly, profile, listening: listening ?? usual, leaseMs: settings.leaseMs }
 }

@@ -1,14 +1,19 @@
 import { type Cut, sameCut } from '../../graph/cuts.ts'
 import { type Algorithm, place } from '../../placement/algorithms.ts'
-import { broadcastBytes, energy } from '../../placement/energy.ts'
+import { startAt } from '../../placement/best.ts'
+import { Budget } from '../../placement/budget.ts'
+import { cycleOrder, sum } from '../../placement/energy.ts'
+import { Pricing } from '../../placement/pricing.ts'
 import { joules } from '../../placement/profiles.ts'
-import type { Placement } from '../../placement/workload.ts'
+import type { Cohort, Placement, Workload } from '../../placement/workload.ts'
 import type { Model } from './model.ts'
 
 /** A move must repay its keyframes within this long. */
 const PAYBACK_MS = 600_000
-/** Keeps a search within a cron's processor time. */
-const SEARCH_BUDGET = 3_000_000
+/** And it must save this share of what its queries cost, so that two cuts that are nearly equal do not take turns. */
+const LEAST_SAVING = 0.1
+
+const [STAY, MOVE] = [0, 1]
 
 export interface Move {
   query: number
@@ -19,10 +24,17 @@ export interface Decision {
   moves: Move[]
   /** By query id, why a query that the algorithm would move stays. */
   held: Record<number, string>
+  /** For a clustered channel, the order of segment ids. */
+  order: number[]
 }
 
-/** The size of each move's keyframe, or null where it would be too large. All are in one prefix. */
-export type KeyframeSizes = (prefix: number, moves: Move[]) => Promise<(number | null)[]>
+export interface Circumstances {
+  algorithm: Algorithm
+  steps: number
+  ticksPerMs: number
+  /** The size of each move's keyframe, or null where it would be too large. All are in one prefix. */
+  keyframeSizes(prefix: number, moves: Move[]): Promise<(number | null)[]>
+}
 
 /**
  * Runs the algorithm, and keeps the moves that are worth making. Queries in one prefix move together,
@@ -30,55 +42,121 @@ export type KeyframeSizes = (prefix: number, moves: Move[]) => Promise<(number |
  */
 export async function decide(
   model: Model,
-  algorithm: Algorithm,
-  ticksPerMs: number,
-  keyframeSizes: KeyframeSizes,
+  { algorithm, steps, ticksPerMs, keyframeSizes }: Circumstances,
 ): Promise<Decision> {
-  const { workload, queries } = model
-  const fixed = algorithm === 'server-ops' ? 'latest' : algorithm === 'client-ops' ? 'earliest' : undefined
-  const target = fixed ? model.extreme(fixed) : place(workload, algorithm, SEARCH_BUDGET)
+  const { workload, queries, current } = model
+  const ordered = algorithm === 'server-ops' ? 'latest' : algorithm === 'client-ops' ? 'earliest' : undefined
+  const depths = workload.queries.map((options, q) =>
+    options.findIndex(({ reads }) => sameCut(reads, current[q].reads)),
+  )
+  const target = ordered
+    ? model.extreme(ordered)
+    : place(workload, algorithm, new Budget(steps), depths.includes(-1) ? undefined : depths)
   const byPrefix = new Map<number, number[]>()
-  for (const [position, { query }] of queries.entries()) {
-    if (sameCut(query.cut, model.cutOf(target[position]))) continue
-    byPrefix.set(query.prefix, [...(byPrefix.get(query.prefix) ?? []), position])
+  for (const [q, { query }] of queries.entries()) {
+    if (!sameCut(current[q].reads, target[q].reads))
+      byPrefix
+        .set(query.prefix, byPrefix.get(query.prefix) ?? [])
+        .get(query.prefix)
+        ?.push(q)
   }
 
-  const inBytes = algorithm === 'data-min-cut'
-  const cost = (placement: Placement): number => (inBytes ? broadcastBytes : energy)(workload, placement)
-  const joulesPerByte = queries.map(() => 0)
-  for (const { size, profile, queries: positions } of workload.cohorts) {
-    for (const position of positions)
-      joulesPerByte[position] += size * joules(profile, { bytes: 1, powerUps: 0, cycles: 0 })
+  const scales = new Scales(algorithm === 'data-min-cut' ? inBytes(workload) : workload, current, target)
+  const moveOf = (q: number): Move => ({ query: queries[q].query.id, cut: model.idsOf(target[q].reads) })
+  const decision: Decision = { moves: [], held: {}, order: [] }
+  const hold = (group: number[], reason: string): void => {
+    for (const q of group) decision.held[queries[q].query.id] = reason
   }
-
-  const decision: Decision = { moves: [], held: {} }
-  const moveOf = (position: number): Move => ({
-    query: queries[position].query.id,
-    cut: model.cutOf(target[position]),
-  })
-  let placement = model.current
-  for (const [prefix, positions] of byPrefix) {
-    const sizes = await keyframeSizes(prefix, positions.map(moveOf))
-    const candidate = [...placement]
-    const movable: Move[] = []
-    let price = 0
-    for (const [i, position] of positions.entries()) {
-      const bytes = sizes[i]
-      if (bytes === null) {
-        decision.held[moveOf(position).query] = 'The keyframe for a better cut would be too large.'
-        continue
-      }
-      candidate[position] = target[position]
-      movable.push(moveOf(position))
-      price += bytes * (inBytes ? 1 : joulesPerByte[position])
+  for (const [prefix, group] of byPrefix) {
+    if (!ordered && scales.gain(group) <= LEAST_SAVING * scales.cost(group)) {
+      hold(group, 'Another cut would save less than a tenth, which is not worth a move.')
+      continue
     }
-    if (fixed || (cost(placement) - cost(candidate)) * ticksPerMs * PAYBACK_MS > price) {
-      placement = candidate
-      decision.moves.push(...movable)
+    const found = await keyframeSizes(prefix, group.map(moveOf))
+    const sizes = new Map(group.flatMap((q, i) => (found[i] === null ? [] : [[q, found[i]] as const])))
+    const movable = [...sizes.keys()]
+    hold(
+      group.filter((q) => !sizes.has(q)),
+      'The keyframe for a better cut would be too large.',
+    )
+    const price = sum(movable, (q) => scales.sending(q, sizes.get(q) as number))
+    if (ordered || scales.gain(movable) * ticksPerMs * PAYBACK_MS > price) {
+      scales.set(movable, MOVE)
+      for (const q of movable) decision.moves.push(moveOf(q))
     } else {
-      for (const { query } of movable)
-        decision.held[query] = 'Another cut would not repay its keyframe within ten minutes.'
+      hold(movable, 'Another cut would not repay its keyframe within ten minutes.')
     }
   }
+  if (workload.organization === 'clustered')
+    decision.order = model.idsOf(cycleOrder(workload, scales.placement()))
   return decision
+}
+
+/** Weighs, for groups of queries, moving to the target against staying. */
+class Scales {
+  readonly #pricing: Pricing
+
+  constructor(workload: Workload, current: Placement, target: Placement) {
+    const choices = { ...workload, queries: current.map((option, q) => [option, target[q]]) }
+    // Starting from the target gives a clustered cycle the order that was planned with it.
+    this.#pricing = startAt(
+      new Pricing(choices, new Budget()),
+      target.map(() => MOVE),
+    )
+    this.set([...current.keys()], STAY)
+  }
+
+  set(group: number[], choice: number): void {
+    for (const q of group) this.#pricing.move(q, choice)
+  }
+
+  placement(): Placement {
+    return this.#pricing.workload.queries.map((choices, q) => choices[this.#pricing.depths[q]])
+  }
+
+  gain(group: number[]): number {
+    const before = this.#pricing.joules
+    this.set(group, MOVE)
+    const gain = before - this.#pricing.joules
+    this.set(group, STAY)
+    return gain
+  }
+
+  /** What the group's listeners spend now on its own results and operators. */
+  cost(group: number[]): number {
+    const { workload, audiences } = this.#pricing
+    const byCohort = new Map<number, number[]>()
+    for (const q of group)
+      for (const c of audiences[q])
+        byCohort
+          .set(c, byCohort.get(c) ?? [])
+          .get(c)
+          ?.push(q)
+    return sum([...byCohort.keys()], (c) => {
+      const nodes = (which: 'reads' | 'runs'): number[] => [
+        ...new Set(byCohort.get(c)?.flatMap((q) => workload.queries[q][STAY][which])),
+      ]
+      const bytes = sum(nodes('reads'), (node) => workload.nodes[node].bytes)
+      return spentBy(
+        workload.cohorts[c],
+        bytes,
+        sum(nodes('runs'), (node) => workload.nodes[node].cycles),
+      )
+    })
+  }
+
+  sending(query: number, bytes: number): number {
+    return sum(this.#pricing.audiences[query], (c) => spentBy(this.#pricing.workload.cohorts[c], bytes, 0))
+  }
+}
+
+function spentBy({ size, profile }: Cohort, bytes: number, cycles: number): number {
+  return size * joules(profile, { bytes, cycles, powerUps: 0 })
+}
+
+/** DataMinCut counts bytes on the air, which is the energy of one phone that hears everything at a joule a byte. */
+function inBytes(workload: Workload): Workload {
+  const profile = { bandwidth: 1, tunePower: 1, powerUpEnergy: 0, speed: 1, processPower: 0 }
+  const cohorts: Cohort[] = [{ size: 1, profile, listening: 'whole', queries: [...workload.queries.keys()] }]
+  return { ...workload, organization: 'indexed', indexEntryBytes: 0, cohorts }
 }

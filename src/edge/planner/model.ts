@@ -2,14 +2,13 @@ import { type Cut, type CutAt, Cuts } from '../../graph/cuts.ts'
 import { type Pins, pinsOf } from '../../graph/pins.ts'
 import { type Graph, graphOf, phoneSide, spine, upstream } from '../../graph/plan.ts'
 import { cyclesPerRow, INDEX_ENTRY_BYTES, REQUEST_BYTES } from '../../placement/costs.ts'
+import { sum } from '../../placement/energy.ts'
 import { BUILT_IN_PROFILES } from '../../placement/profiles.ts'
-import type { Option, Placement, Workload } from '../../placement/workload.ts'
+import type { Option, Placement, Workload, WorkNode } from '../../placement/workload.ts'
 import type { Survey } from '../catalog/catalog.ts'
 import type { Query } from '../catalog/queries.ts'
-import type { Rate } from '../prefix/meters.ts'
 import { type ChannelSettings, profilesOf } from '../settings.ts'
-
-export type Rates = Record<number, Rate>
+import type { Forecasts } from './forecast.ts'
 
 export interface ModelledQuery {
   query: Query
@@ -28,7 +27,7 @@ export class Model {
   readonly #ids: number[]
   readonly #indexes: Map<number, number>
 
-  constructor(survey: Survey, rates: Rates, settings: ChannelSettings) {
+  constructor(survey: Survey, forecasts: Forecasts, settings: ChannelSettings) {
     const nodes = survey.prefixes.flatMap((prefix) => prefix.operators).sort((a, b) => a.id - b.id)
     const graph = graphOf(nodes)
     this.graph = graph
@@ -38,7 +37,7 @@ export class Model {
       .filter((query) => query.listeners > 0)
       .map((query) => {
         const pins = pinsOf(graph, query)
-        const measured = upstream(graph, query.edgeRoots).every((node) => rates[node.id])
+        const measured = upstream(graph, query.edgeRoots).every((node) => forecasts[node.id])
         return { query, pins, cuts: new Cuts(graph, query.root, pins), measured }
       })
     this.current = this.queries.map(({ query }) => this.optionFor(query, query.cut))
@@ -49,12 +48,7 @@ export class Model {
       organization: settings.organization,
       indexEntryBytes: INDEX_ENTRY_BYTES,
       requestBytes: REQUEST_BYTES,
-      // What follows a local table is not measured. It runs on the phone at every cut, so it sways no choice.
-      nodes: nodes.map((node) => ({
-        bytes: rates[node.id]?.bytes ?? 0,
-        presence: rates[node.id]?.presence ?? 0,
-        cycles: cyclesPerRow(node) * node.inputs.reduce((rows, id) => rows + (rates[id]?.rows ?? 0), 0),
-      })),
+      nodes: this.nodesBy(forecasts, 'expected'),
       queries: this.queries.map(({ query, cuts, measured }, position) => {
         const options = measured ? cuts.alongSpine().map(({ cut }) => this.optionFor(query, cut)) : []
         return options.length > 0
@@ -70,6 +64,16 @@ export class Model {
     }
   }
 
+  /** What follows a local table is not measured. It runs on the phone at every cut, so it sways no choice. */
+  nodesBy(forecasts: Forecasts, which: 'expected' | 'latest'): WorkNode[] {
+    const rowsOf = (id: number): number => forecasts[id]?.[which].rows ?? 0
+    return [...this.graph.values()].map((node) => ({
+      bytes: forecasts[node.id]?.[which].bytes ?? 0,
+      presence: forecasts[node.id]?.[which].presence ?? 0,
+      cycles: cyclesPerRow(node) * sum(node.inputs, rowsOf),
+    }))
+  }
+
   optionFor({ root }: Query, cut: Cut): Option {
     const index = (id: number): number => this.#indexes.get(id) as number
     const at = spine(this.graph, root).findLast((node) => cut.includes(node.id))?.id ?? cut[0]
@@ -80,8 +84,8 @@ export class Model {
     }
   }
 
-  cutOf({ reads }: Option): Cut {
-    return reads.map((index) => this.#ids[index])
+  idsOf(indexes: number[]): number[] {
+    return indexes.map((index) => this.#ids[index])
   }
 
   /** Every query at its latest or earliest legal cut, measured or not. */

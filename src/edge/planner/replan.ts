@@ -1,10 +1,11 @@
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { RevisedSettings } from '../settings.ts'
 import { decide } from './decide.ts'
-import { Model, type Rates } from './model.ts'
+import { type Forecasts, forecast } from './forecast.ts'
+import { Model } from './model.ts'
 import { type Notes, type PlanReport, report } from './report.ts'
 
-const CRON_MS = 60_000
+export const CRON_MS = 60_000
 
 /** What the cron does for one channel: end expired leases, measure, place, publish, and re-arm the clock. */
 export async function replan(
@@ -12,14 +13,16 @@ export async function replan(
   channel: ChannelKey,
   settings: RevisedSettings,
   now: number,
+  steps: number,
 ): Promise<void> {
   const catalog = peers.catalog(channel)
   const disseminator = peers.disseminator(channel)
   await catalog.open()
   await disseminator.configure(channel, settings)
   const { ticks } = await disseminator.status()
+  const before = (await catalog.plannerNotes()) as Notes | undefined
 
-  const rates: Rates = {}
+  const forecasts: Forecasts = {}
   const failed: number[] = []
   const { prefixes } = await catalog.summary()
   // A prefix that does not answer is left unmeasured, so its queries stay where they are.
@@ -27,25 +30,27 @@ export async function replan(
     prefixes.map(({ id }) => peers.prefix(channel, id).measure(ticks)),
   )) {
     if (result.status === 'rejected') continue
-    Object.assign(rates, result.value.rates)
+    Object.assign(forecasts, forecast(before?.forecasts ?? {}, result.value.rates))
     failed.push(...Object.keys(result.value.failed).map(Number))
   }
   await catalog.sweep(failed)
 
-  const before = (await catalog.plannerNotes()) as Notes | undefined
   const ticked = before !== undefined && ticks > before.ticks
   const ticksPerMs = ticked
     ? (ticks - before.ticks) / Math.max(1, now - before.at)
     : (before?.ticksPerMs ?? Math.max(ticks / CRON_MS, 1 / settings.periodMs))
-  const model = new Model(await catalog.survey(), rates, settings)
-  const { moves, held } = await decide(model, settings.placement, ticksPerMs, (prefix, wanted) =>
-    peers
-      .prefix(channel, prefix)
-      .keyframeBytes(wanted)
-      .catch(() => wanted.map(() => null)),
-  )
-  const notes: Notes = { at: now, ticks, ticksPerMs, rates, held }
-  await disseminator.tend(await catalog.publish(moves, notes))
+  const { moves, held, order } = await decide(new Model(await catalog.survey(), forecasts, settings), {
+    algorithm: settings.placement,
+    steps,
+    ticksPerMs,
+    keyframeSizes: (prefix, wanted) =>
+      peers
+        .prefix(channel, prefix)
+        .keyframeBytes(wanted)
+        .catch(() => wanted.map(() => null)),
+  })
+  const notes: Notes = { at: now, ticks, ticksPerMs, forecasts, held, algorithm: settings.placement }
+  await disseminator.tend(await catalog.publish(moves, notes, order))
 }
 
 export async function readPlan(
@@ -54,5 +59,6 @@ export async function readPlan(
   settings: RevisedSettings,
 ): Promise<PlanReport> {
   const catalog = peers.catalog(channel)
-  return report(await catalog.survey(), (await catalog.plannerNotes()) as Notes | undefined, settings)
+  const { ticks } = await peers.disseminator(channel).status()
+  return report(await catalog.survey(), (await catalog.plannerNotes()) as Notes | undefined, settings, ticks)
 }

@@ -1,122 +1,168 @@
 import type { Pin } from '../../graph/pins.ts'
 import { isSource, nodeOf, type PlanNode, phoneSide } from '../../graph/plan.ts'
-import { broadcastBytes, energy } from '../../placement/energy.ts'
-import type { Placement } from '../../placement/workload.ts'
+import type { Algorithm } from '../../placement/algorithms.ts'
+import type { Listening } from '../../placement/profiles.ts'
 import { formatTimestamp } from '../../values.ts'
 import type { Survey } from '../catalog/catalog.ts'
-import type { Rate } from '../prefix/meters.ts'
+import type { Query } from '../catalog/queries.ts'
 import type { ChannelSettings } from '../settings.ts'
-import { Model, type ModelledQuery, type Rates } from './model.ts'
+import { type Cost, Costs } from './costs.ts'
+import type { Forecast, Forecasts } from './forecast.ts'
+import { Model } from './model.ts'
+import { reasonFor } from './reasons.ts'
+
+const SHOWN_COHORTS = 100
+const SHOWN_SHARERS = 20
 
 /** What the planner remembers between runs. */
 export interface Notes {
   at: number
   ticks: number
   ticksPerMs: number
-  rates: Rates
+  algorithm: Algorithm
+  forecasts: Forecasts
   held: Record<number, string>
 }
 
-/** For one tick: the cycle's length, and modelled joules summed over all phones. */
-interface Cost {
-  bytes: number
-  joules: number
+/** What the planner expects, what its last interval came to, and what it would expect under `server-ops`. */
+export interface Comparison {
+  predicted: Cost
+  measured: Cost
+  serverOps: Cost
 }
 
-export interface PlanReport {
+export interface PlannedQuery extends Partial<Comparison> {
+  id: number
+  query: string
+  prefix: number
+  listeners: number
+  /** The ids of the operators whose output is broadcast. Empty while nobody listens. */
+  cut: number[]
+  edge: number
+  phone: number
+  reason: string
+  /** Other queries with which it shares an operator or a segment. */
+  sharesWith: number[]
+  operators: { id: number; op: string; side: 'edge' | 'phone'; pin?: Pin }[]
+}
+
+export interface PlannedOperator {
+  id: number
+  prefix: number
+  op: string
+  /** The stream or local table, for a source. */
+  reads?: string
+  inputs: number[]
+  refs: number
+  predicted?: Forecast['expected']
+  measured?: Forecast['expected']
+}
+
+export interface PlanReport extends Comparison {
   version: number
   placement: string
   organization: string
   measuredAt: string | null
-  cost: Cost
-  serverOps: Cost
-  queries: {
-    id: number
-    query: string
-    prefix: number
-    listeners: number
-    /** The ids of the operators whose output is broadcast. Empty while nobody listens. */
-    cut: number[]
-    edge: number
-    phone: number
-    reason: string
-    operators: { id: number; op: string; side: 'edge' | 'phone'; pin?: Pin }[]
-  }[]
-  operators: {
-    id: number
-    prefix: number
-    op: string
-    /** The stream or local table, for a source. */
-    reads?: string
-    inputs: number[]
-    refs: number
-    measured?: Rate
-  }[]
+  /** The Disseminator's ticks so far. Every figure is for one. */
+  ticks: number
+  queries: PlannedQuery[]
+  cohorts: ({ phones: number; profile: string; listening: Listening; queries: number[] } & Comparison)[]
+  operators: PlannedOperator[]
 }
 
-export function report(survey: Survey, notes: Notes | undefined, settings: ChannelSettings): PlanReport {
-  const rates = notes?.rates ?? {}
-  const model = new Model(survey, rates, settings)
-  const onAir = new Map(model.queries.map((modelled) => [modelled.query.id, modelled]))
-  const costOf = (placement: Placement): Cost => ({
-    bytes: broadcastBytes(model.workload, placement),
-    joules: energy(model.workload, placement),
+export function report(
+  survey: Survey,
+  notes: Notes | undefined,
+  settings: ChannelSettings,
+  ticks: number,
+): PlanReport {
+  const forecasts = notes?.forecasts ?? {}
+  const model = new Model(survey, forecasts, settings)
+  const { workload, current } = model
+  const predicted = new Costs(workload, current)
+  const measured = new Costs({ ...workload, nodes: model.nodesBy(forecasts, 'latest') }, current)
+  const serverOps = new Costs(workload, model.extreme('latest'))
+  const compare = (pick: (costs: Costs) => Cost): Comparison => ({
+    predicted: pick(predicted),
+    measured: pick(measured),
+    serverOps: pick(serverOps),
   })
-  const sourceName = ({ spec }: PlanNode): string | undefined =>
-    spec.op === 'local'
-      ? spec.table
-      : survey.streams.find(({ id }) => spec.op === 'scan' && id === spec.stream)?.name
+  const positions = new Map(model.queries.map(({ query }, q) => [query.id, q]))
+  const sharersOf = sharers(model, survey.queries)
+
+  function describe(query: Query): PlannedQuery {
+    const { id, label, prefix, listeners, root } = query
+    const q = positions.get(id) ?? -1
+    const modelled = q < 0 ? undefined : model.queries[q]
+    const phone = new Set(phoneSide(model.graph, root, modelled ? query.cut : query.edgeRoots))
+    const nodes = query.nodes.map((node) => nodeOf(model.graph, node))
+    const operators = nodes.filter((node) => !isSource(node))
+    return {
+      id,
+      query: label,
+      prefix,
+      listeners,
+      cut: modelled ? query.cut : [],
+      edge: operators.filter((node) => !phone.has(node)).length,
+      phone: operators.filter((node) => phone.has(node)).length,
+      reason: modelled
+        ? reasonFor(model, modelled, settings.placement, notes?.algorithm, notes?.held[id])
+        : 'Nobody listens. The edge keeps its running state.',
+      sharesWith: sharersOf(query),
+      ...(modelled?.measured && compare((costs) => costs.queries[q])),
+      operators: nodes.map((node) => ({
+        id: node.id,
+        op: node.spec.op,
+        side: phone.has(node) ? 'phone' : 'edge',
+        pin: modelled?.pins.get(node.id),
+      })),
+    }
+  }
 
   return {
     version: survey.version,
     placement: settings.placement,
     organization: settings.organization,
     measuredAt: notes ? formatTimestamp(notes.at) : null,
-    cost: costOf(model.current),
-    serverOps: costOf(model.extreme('latest')),
-    queries: survey.queries.map(({ id, label, prefix, listeners, root, nodes, ...query }) => {
-      const modelled = onAir.get(id)
-      const phone = new Set(phoneSide(model.graph, root, modelled ? query.cut : query.edgeRoots))
-      const all = nodes.map((node) => nodeOf(model.graph, node))
-      const operators = all.filter((node) => !isSource(node))
-      return {
-        id,
-        query: label,
-        prefix,
-        listeners,
-        cut: modelled ? query.cut : [],
-        edge: operators.filter((node) => !phone.has(node)).length,
-        phone: operators.filter((node) => phone.has(node)).length,
-        reason: reasonFor(modelled, settings, notes),
-        operators: all.map((node) => ({
-          id: node.id,
-          op: node.spec.op,
-          side: phone.has(node) ? 'phone' : 'edge',
-          pin: modelled?.pins.get(node.id),
-        })),
-      }
-    }),
-    operators: survey.prefixes.flatMap(({ id: prefix, operators }) =>
-      operators.map((node) => {
-        const { id, inputs, refs, spec } = node
-        return { id, prefix, op: spec.op, reads: sourceName(node), inputs, refs, measured: rates[id] }
-      }),
-    ),
+    ticks,
+    ...compare((costs) => costs.total),
+    queries: survey.queries.map(describe),
+    cohorts: survey.cohorts.slice(0, SHOWN_COHORTS).map(({ size, ...cohort }, c) => ({
+      phones: size,
+      ...cohort,
+      ...compare((costs) => costs.cohorts[c]),
+    })),
+    operators: operatorsOf(survey, forecasts),
   }
 }
 
-function reasonFor(
-  modelled: ModelledQuery | undefined,
-  { placement }: ChannelSettings,
-  notes: Notes | undefined,
-): string {
-  if (!modelled) return 'Nobody listens. The edge keeps its running state.'
-  const { query, cuts, measured } = modelled
-  const held = notes?.held[query.id]
-  if (held) return held
-  if (cuts.earliest().join() === cuts.latest().join()) return 'Its pins allow no other cut.'
-  if (placement === 'server-ops' || placement === 'client-ops')
-    return `The channel's placement is ${placement}.`
-  if (!measured) return 'It has not been measured yet.'
-  return `${placement} found no cut with ${placement === 'data-min-cut' ? 'fewer bytes' : 'less modelled energy'}.`
+function operatorsOf({ prefixes, streams }: Survey, forecasts: Forecasts): PlannedOperator[] {
+  const names = new Map(streams.map(({ id, name }) => [id, name]))
+  const sourceName = ({ spec }: PlanNode): string | undefined =>
+    spec.op === 'local' ? spec.table : spec.op === 'scan' ? names.get(spec.stream) : undefined
+  return prefixes.flatMap(({ id: prefix, operators }) =>
+    operators.map((node) => {
+      const { id, inputs, refs, spec } = node
+      const { tick: _, ...measured } = forecasts[id]?.latest ?? {}
+      const rates = forecasts[id] && { predicted: forecasts[id].expected, measured }
+      return { id, prefix, op: spec.op, reads: sourceName(node), inputs, refs, ...rates }
+    }),
+  )
+}
+
+/** Reading the same stream is not sharing, unless that stream's rows are a segment of both. */
+function sharers({ graph }: Model, queries: Query[]): (query: Query) => number[] {
+  const sharedBy = ({ nodes, cut }: Query): number[] =>
+    nodes.filter((id) => cut.includes(id) || !isSource(nodeOf(graph, id)))
+  const users = new Map<number, number[]>()
+  for (const query of queries) {
+    for (const id of sharedBy(query)) {
+      const known = users.get(id) ?? []
+      if (known.length <= SHOWN_SHARERS) users.set(id, [...known, query.id])
+    }
+  }
+  return (query) =>
+    [...new Set(sharedBy(query).flatMap((id) => users.get(id) ?? []))]
+      .filter((id) => id !== query.id)
+      .slice(0, SHOWN_SHARERS)
 }

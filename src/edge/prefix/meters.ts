@@ -18,6 +18,8 @@ export interface Rate {
   bytes: number
   /** The share of ticks at which there is any. */
   presence: number
+  /** The tick at which its interval ended. */
+  tick: number
 }
 
 interface Meter {
@@ -78,6 +80,7 @@ export function read(graph: Graph, meters: Meters, now: Moment): Record<number, 
         rows: meter.rows / ticks,
         bytes: (bytes + meter.segments * SEGMENT_OVERHEAD_BYTES) / ticks,
         presence: Math.min(1, meter.segments / ticks),
+        tick: now.tick,
       }
       meters[id] = { ...start(graph, id, now), rate }
     }

@@ -167,7 +167,9 @@ export class Scheduler {
         at,
         exists,
       )
-      const fetching = warnings.slice(0, 20).map(({ url, message }) => (url ? `${url}: ${message}` : message))
+      const fetching = warnings
+        .slice(0, 20)
+        .map(({ url = '', message }) => (message.startsWith(url) ? message : `${url}: ${message}`))
       lastRun = { at, published: done.published, warnings: [...fetching, ...done.warnings] }
     } catch (error) {
       if (!(error instanceof Problem)) this.#platform.report(error)

@@ -1,0 +1,114 @@
+import type { Comparison, PlannedOperator, PlannedQuery, PlanReport } from '../../edge/planner/report.ts'
+import { Problem } from '../../problem.ts'
+import { didYouMean } from '../../suggest.ts'
+import { ChannelApi, SERVER_FLAGS, SERVER_HELP, targetOf } from '../api.ts'
+import { type Command, parse, refuseExtra } from '../command.ts'
+import { count, print, printJson } from '../output.ts'
+import { tableLines } from '../table.ts'
+
+export const explainPlan: Command = {
+  summary: 'Show where each running query is cut, why, and what it costs',
+  help: `Usage: ebbcast explain [NAME-or-ID] --channel C [--replan]
+
+Shows the queries that phones are watching, or one of them. It needs the admin token.
+Figures are for one tick of the broadcast, and energy is modelled.
+
+  --replan             Run the planner first, as the cron does each minute
+  --json               Print the plan as GET /plan gives it
+${SERVER_HELP}
+
+Example:
+  ebbcast explain --channel markets`,
+
+  async run(args) {
+    const { values, positionals } = parse(args, {
+      ...SERVER_FLAGS,
+      replan: { type: 'boolean' },
+      json: { type: 'boolean' },
+    })
+    const [wanted, ...extra] = positionals
+    refuseExtra(extra)
+    const api = new ChannelApi(targetOf(values))
+    const plan = await (values.replan
+      ? api.call<PlanReport>('POST', '/replan')
+      : api.call<PlanReport>('GET', '/plan'))
+    const queries = plan.queries.filter(({ id, query }) => [undefined, String(id), query].includes(wanted))
+    if (wanted !== undefined && queries.length === 0) {
+      const hint = didYouMean(
+        wanted,
+        plan.queries.map(({ query }) => query),
+      )
+      throw new Problem(
+        'unknown-query',
+        `No running query is "${wanted}". A query runs while a phone watches it.${hint}`,
+      )
+    }
+    if (values.json) return printJson({ ...plan, queries })
+
+    const when = plan.measuredAt ? `last planned ${plan.measuredAt}` : 'not planned yet'
+    print(
+      `${plan.placement} on a channel that is ${plan.organization}, ${when}. Figures are per tick, and energy is modelled.`,
+    )
+    if (queries.length === 0) return print('\nNo query is running.')
+    const operators = new Map(plan.operators.map((operator) => [operator.id, operator]))
+    for (const query of queries) print(['', ...describe(query, operators)].join('\n'))
+    if (wanted === undefined)
+      print(
+        ['', 'The whole cycle, and all phones with their power-ups', ...indented(costLines(plan))].join('\n'),
+      )
+  },
+}
+
+function describe(query: PlannedQuery, operators: Map<number, PlannedOperator>): string[] {
+  const rows = query.operators.map(({ id, op, side, pin }) => {
+    const { reads, inputs = [], refs, predicted } = operators.get(id) ?? {}
+    return {
+      id,
+      operator: reads ? `${op} ${reads}` : op,
+      from: inputs.join(' '),
+      side: query.cut.includes(id) ? 'edge → air' : side,
+      pin: pin === 'source' ? '' : (pin ?? ''),
+      queries: refs,
+      rows: predicted ? figure(predicted.rows) : '',
+      bytes: predicted ? Math.round(predicted.bytes) : '',
+    }
+  })
+  const shares =
+    query.sharesWith.length > 0
+      ? `Shares with ${query.sharesWith.map((id) => `#${id}`).join(', ')}.`
+      : 'Shares with none.'
+  const costs = query.predicted
+    ? ['', 'For one phone, without power-ups', ...costLines(query as Comparison)]
+    : []
+  // A phone chose this text, so it gets no say in what the terminal does.
+  const title = query.query.replace(/[\s\p{Cc}]+/gu, ' ').trim()
+  return [
+    `#${query.id} ${title}`,
+    ...indented([
+      `${count(query.listeners, 'listener')}. ${shares}`,
+      query.reason,
+      '',
+      ...tableLines(rows),
+      ...costs,
+    ]),
+  ]
+}
+
+function costLines({ predicted, measured, serverOps }: Comparison): string[] {
+  const rows = Object.entries({ predicted, measured, 'server-ops': serverOps }).map(
+    ([name, { bytes, joules }]) => ({
+      '': name,
+      bytes: Math.round(bytes),
+      mJ: figure(1000 * joules),
+    }),
+  )
+  return tableLines(rows)
+}
+
+function figure(value: number): number {
+  return value >= 1000 ? Math.round(value) : Number(value.toPrecision(3))
+}
+
+function indented(lines: string[]): string[] {
+  return lines.map((line) => line && `  ${line}`)
+}

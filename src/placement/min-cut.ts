@@ -1,0 +1,70 @@
+import { type Branch, branches, roots } from './branches.ts'
+import { broadcastBytes, sum } from './energy.ts'
+import { audiencesOf } from './pricing.ts'
+import { joules } from './profiles.ts'
+import type { Workload } from './workload.ts'
+
+/** The cut with the fewest bytes on the air. */
+export function dataMinCut(workload: Workload): number[] {
+  return minCut(workload, ({ queries, depth }) =>
+    broadcastBytes(
+      workload,
+      queries.map((query) => workload.queries[query][depth]),
+    ),
+  )
+}
+
+/** The cut with the least energy for hearing each result and running all after it, blind to the cycle's organization. */
+export function powerMinCut(workload: Workload): number[] {
+  const { nodes, cohorts } = workload
+  const audiences = audiencesOf(workload)
+  return minCut(workload, ({ queries, depth }) => {
+    const byCohort = new Map<number, number[]>()
+    for (const query of queries)
+      for (const c of audiences[query])
+        byCohort
+          .set(c, byCohort.get(c) ?? [])
+          .get(c)
+          ?.push(query)
+    let total = 0
+    for (const [c, own] of byCohort) {
+      const distinct = (which: 'reads' | 'runs'): number[] =>
+        own.length === 1
+          ? workload.queries[own[0]][depth][which]
+          : [...new Set(own.flatMap((query) => workload.queries[query][depth][which]))]
+      const bytes = sum(distinct('reads'), (node) => nodes[node].bytes)
+      const cycles = sum(distinct('runs'), (node) => nodes[node].cycles)
+      total += cohorts[c].size * joules(cohorts[c].profile, { bytes, cycles, powerUps: 0 })
+    }
+    return total
+  })
+}
+
+/**
+ * The paths form trees, so the paper's max-flow comes down to a choice at each node: all its queries
+ * are cut there, or each edge out of it is either cut or left for the best below.
+ */
+function minCut(workload: Workload, label: (branch: Branch) => number): number[] {
+  const depths = workload.queries.map((options) => options.length - 1)
+  const cutIfLess = (branch: Branch, otherwise: number): number => {
+    const here = label(branch)
+    if (otherwise <= here) return otherwise
+    for (const query of branch.queries) depths[query] = branch.depth
+    return here
+  }
+  const solve = ({ queries, depth }: Branch): number => {
+    const ending = queries.filter((query) => workload.queries[query].length === depth + 1)
+    const edges = branches(workload, queries, depth + 1).map((next) =>
+      cutIfLess({ queries: next.queries, depth }, solve(next)),
+    )
+    if (ending.length > 0) edges.push(label({ queries: ending, depth }))
+    return edges.length === 1
+      ? edges[0]
+      : cutIfLess(
+          { queries, depth },
+          edges.reduce((total, cost) => total + cost),
+        )
+  }
+  roots(workload).forEach(solve)
+  return depths
+}

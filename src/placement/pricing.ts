@@ -1,0 +1,248 @@
+import type { Budget } from './budget.ts'
+import { waitingCost } from './clustering.ts'
+import { joulesPerByte, joulesPerCycle } from './profiles.ts'
+import { SortedCycle } from './sorted-cycle.ts'
+import type { Option, Workload } from './workload.ts'
+
+const NOWHERE: Option = { at: -1, reads: [], runs: [] }
+
+/**
+ * The energy of a placement, kept up to date as one query's cut moves at a time. The differences are
+ * exact, where Eq. 7–11 miss cases, and a move costs only as much as the phones that it touches.
+ *
+ * A slot is a pair of a node and a cohort that could need it. It counts the cohort's queries that read
+ * and that run the node, since a phone pays for each once.
+ */
+export class Pricing {
+  readonly workload: Workload
+  readonly budget: Budget
+  /** Each query's option, or −1 before it has one. */
+  readonly depths: Int32Array
+  /** For each query, the cohorts that have it. */
+  readonly audiences: number[][]
+  /** A node's slots are from firstSlot[node] up to firstSlot[node + 1], by ascending cohort. */
+  readonly #firstSlot: Int32Array
+  readonly #slotCohort: Int32Array
+  readonly #reading: Int32Array
+  readonly #running: Int32Array
+  /** R, for each node. */
+  readonly #readers: Float64Array
+  /** For each cohort: what it pays for a byte that it hears, for a result's power-up, and for a processor cycle. */
+  readonly #perByte: Float64Array
+  readonly #perResult: Float64Array
+  readonly #perCycle: Float64Array
+  /** For each cohort: the last result that it waits for in a sorted cycle, and the share of cycles that it requests. */
+  readonly #last: Int32Array
+  readonly #requests: Float64Array
+  /** Kept flat, since a large search spends its time reaching these: a cohort's results, size and way of listening. */
+  readonly #heard: number[][]
+  readonly #sizes: Float64Array
+  readonly #waits: Uint8Array
+  readonly #waiting: Float64Array
+  readonly #perIndexEntry: number
+  readonly #sorted: SortedCycle | undefined
+  /** In a clustered cycle: what a byte costs when put in for each cohort, and what each node costs now. */
+  readonly #fromCohortOn: Float64Array
+  readonly #clusteredCost: Float64Array
+  readonly #changed: number[] = []
+  #joules = 0
+
+  constructor(workload: Workload, budget: Budget) {
+    const { nodes, queries, cohorts, organization } = workload
+    this.workload = workload
+    this.budget = budget
+    this.depths = new Int32Array(queries.length).fill(-1)
+    this.audiences = audiencesOf(workload)
+    ;[this.#firstSlot, this.#slotCohort] = slotsOf(workload, budget)
+    this.#reading = new Int32Array(this.#slotCohort.length)
+    this.#running = new Int32Array(this.#slotCohort.length)
+    this.#readers = new Float64Array(nodes.length)
+
+    const indexed = organization === 'indexed'
+    const hearsOwn = (c: number): boolean => indexed || cohorts[c].listening === 'selected'
+    const readsIndex = (c: number): boolean => indexed && cohorts[c].listening === 'whole'
+    this.#perByte = Float64Array.from(cohorts, ({ size, profile }, c) =>
+      hearsOwn(c) ? size * joulesPerByte(profile) : 0,
+    )
+    this.#perResult = Float64Array.from(cohorts, ({ size, profile }, c) =>
+      readsIndex(c) ? size * profile.powerUpEnergy : 0,
+    )
+    this.#perCycle = Float64Array.from(cohorts, ({ size, profile }) => size * joulesPerCycle(profile))
+    const awake = cohorts.filter((cohort) =>
+      cohort.queries.some((query) => queries[query][0].reads.length > 0),
+    )
+    this.#perIndexEntry = indexed
+      ? workload.indexEntryBytes * awake.reduce((sum, cohort) => sum + waitingCost(cohort), 0)
+      : 0
+    this.#last = new Int32Array(cohorts.length).fill(-1)
+    this.#heard = cohorts.map(() => [])
+    this.#sizes = Float64Array.from(cohorts, ({ size }) => size)
+    this.#waits = Uint8Array.from(cohorts, ({ listening }) => Number(listening === 'whole'))
+    this.#waiting = Float64Array.from(cohorts, waitingCost)
+    this.#requests = new Float64Array(cohorts.length)
+    this.#fromCohortOn = new Float64Array(cohorts.length)
+    this.#clusteredCost = new Float64Array(organization === 'clustered' ? nodes.length : 0)
+    const phones = cohorts.reduce((sum, cohort) => sum + cohort.size, 1)
+    this.#sorted =
+      organization === 'sorted' ? new SortedCycle(nodes, phones, 8 * queries.length + 8, budget) : undefined
+  }
+
+  /** Eq. 5, less each phone's first power-up, which no placement changes. */
+  get joules(): number {
+    return this.#joules + (this.#sorted?.joules ?? 0)
+  }
+
+  moveAll(depths: ArrayLike<number>): void {
+    for (let query = 0; query < depths.length; query++) this.move(query, depths[query])
+  }
+
+  move(query: number, depth: number): void {
+    if (depth === this.depths[query]) return
+    const options = this.workload.queries[query]
+    const [from, to] = [options[this.depths[query]] ?? NOWHERE, options[depth]]
+    const audience = this.audiences[query]
+    this.depths[query] = depth
+    for (const cohort of audience) {
+      for (const node of to.reads) this.#read(node, cohort, 1)
+      for (const node of from.reads) this.#read(node, cohort, -1)
+    }
+    // Both lists end with the operators that stay on the phone.
+    let [gained, lost] = [to.runs.length, from.runs.length]
+    while (gained > 0 && lost > 0 && to.runs[gained - 1] === from.runs[lost - 1]) {
+      gained--
+      lost--
+    }
+    for (let i = 0; i < gained; i++) for (const cohort of audience) this.#run(to.runs[i], cohort, 1)
+    for (let i = 0; i < lost; i++) for (const cohort of audience) this.#run(from.runs[i], cohort, -1)
+    this.budget.spent += 1 + audience.length * (4 + gained + lost)
+
+    const changed = this.#changed
+    for (const node of changed) this.#sorted?.setReaders(node, this.#readers[node])
+    for (const cohort of audience) this.#review(cohort)
+    for (const node of changed) this.#reviewReaders(node, audience)
+    changed.length = 0
+  }
+
+  /** Prices a clustered cycle as serving cohorts in this order: a result delays its first reader and all after. */
+  serveIn(sequence: number[]): void {
+    let weight = 0
+    for (const cohort of sequence.toReversed()) {
+      weight += this.#waiting[cohort]
+      this.#fromCohortOn[cohort] = weight
+    }
+    for (let node = 0; node < this.#clusteredCost.length; node++) {
+      if (this.#readers[node] > 0) this.#reviewReaders(node, [])
+    }
+  }
+
+  #slot(node: number, cohort: number): number {
+    let low = this.#firstSlot[node]
+    let high = this.#firstSlot[node + 1] - 1
+    while (low < high) {
+      const middle = (low + high) >>> 1
+      if (this.#slotCohort[middle] < cohort) low = middle + 1
+      else high = middle
+    }
+    return low
+  }
+
+  #run(node: number, cohort: number, by: number): void {
+    const slot = this.#slot(node, cohort)
+    this.#running[slot] += by
+    if (this.#running[slot] === (by > 0 ? 1 : 0))
+      this.#joules += by * this.#perCycle[cohort] * this.workload.nodes[node].cycles
+  }
+
+  #read(node: number, cohort: number, by: number): void {
+    const slot = this.#slot(node, cohort)
+    this.#reading[slot] += by
+    if (this.#reading[slot] !== (by > 0 ? 1 : 0)) return
+    const wasOnAir = this.#readers[node] > 0
+    this.#readers[node] += by * this.#sizes[cohort]
+    const heard = this.#heard[cohort]
+    if (by > 0) heard.push(node)
+    else heard[heard.indexOf(node)] = heard[heard.length - 1]
+    if (by < 0) heard.pop()
+    const { bytes, presence } = this.workload.nodes[node]
+    this.#joules += by * (this.#perByte[cohort] * bytes + this.#perResult[cohort] * presence)
+    if (wasOnAir !== this.#readers[node] > 0) this.#joules += by * this.#perIndexEntry * presence
+    if (this.workload.organization !== 'indexed' && !this.#changed.includes(node)) this.#changed.push(node)
+  }
+
+  /** What depends on all of a cohort's results together: how often there is any, or the last of them. */
+  #review(cohort: number): void {
+    if (!this.#waits[cohort]) this.#reviewRequests(cohort)
+    else if (this.#sorted) this.#reviewLast(cohort, this.#sorted)
+  }
+
+  #reviewRequests(cohort: number): void {
+    const { nodes, requestBytes } = this.workload
+    const requests = this.#heard[cohort].reduce((most, node) => Math.max(most, nodes[node].presence), 0)
+    this.budget.spent += this.#heard[cohort].length
+    this.#joules += (requests - this.#requests[cohort]) * requestBytes * this.#perByte[cohort]
+    this.#requests[cohort] = requests
+  }
+
+  #reviewLast(cohort: number, sorted: SortedCycle): void {
+    const heard = this.#heard[cohort]
+    let last = -1
+    for (const node of heard) if (last < 0 || sorted.isAfter(node, last)) last = node
+    this.budget.spent += heard.length
+    if (last === this.#last[cohort]) return
+    if (this.#last[cohort] >= 0) sorted.addWeight(this.#last[cohort], -this.#waiting[cohort])
+    if (last >= 0) sorted.addWeight(last, this.#waiting[cohort])
+    this.#last[cohort] = last
+  }
+
+  /** A node with other readers has another place in the cycle, which concerns all who read it. */
+  #reviewReaders(node: number, reviewed: number[]): void {
+    let perByte = 0
+    for (let slot = this.#firstSlot[node], seen = 0; slot < this.#firstSlot[node + 1]; slot++) {
+      if (this.#reading[slot] === 0) continue
+      const cohort = this.#slotCohort[slot]
+      perByte = Math.max(perByte, this.#fromCohortOn[cohort])
+      while (seen < reviewed.length && reviewed[seen] < cohort) seen++
+      if (this.#sorted && reviewed[seen] !== cohort) this.#review(cohort)
+    }
+    this.budget.spent += this.#firstSlot[node + 1] - this.#firstSlot[node]
+    if (this.#sorted) return
+    const cost = perByte * this.workload.nodes[node].bytes
+    this.#joules += cost - this.#clusteredCost[node]
+    this.#clusteredCost[node] = cost
+  }
+}
+
+/** For each query, its cohorts in ascending order. */
+export function audiencesOf({ queries, cohorts }: Workload): number[][] {
+  const audiences = queries.map((): number[] => [])
+  for (const [c, cohort] of cohorts.entries())
+    for (const query of new Set(cohort.queries)) audiences[query].push(c)
+  return audiences
+}
+
+function slotsOf(
+  { nodes, queries, cohorts }: Workload,
+  budget: Budget,
+): [first: Int32Array, cohort: Int32Array] {
+  const eachSlot = (visit: (node: number, cohort: number) => void): void => {
+    const visitedBy = new Int32Array(nodes.length).fill(-1)
+    for (const [cohort, { queries: own }] of cohorts.entries()) {
+      for (const { reads, runs } of own.flatMap((query) => queries[query])) {
+        for (const list of [reads, runs]) {
+          for (const node of list) if (visitedBy[node] !== cohort) visit(node, cohort)
+          for (const node of list) visitedBy[node] = cohort
+        }
+        budget.spent += 1 + runs.length
+      }
+    }
+  }
+  const first = new Int32Array(nodes.length + 1)
+  eachSlot((node) => first[node + 1]++)
+  for (let node = 0; node < nodes.length; node++) first[node + 1] += first[node]
+  const slotCohort = new Int32Array(first[nodes.length])
+  const filled = first.slice()
+  eachSlot((node, cohort) => {
+    slotCohort[filled[node]++] = cohort
+  })
+  return [first, slotCohort]
+}

@@ -1,5 +1,7 @@
 import { once } from 'node:events'
+import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
+import { build } from 'esbuild'
 import { type Benchmark, printTable, rounded } from '../benchmark.ts'
 import { reproducePaper } from './paper.ts'
 import type { Job, Timing } from './timed.ts'
@@ -9,9 +11,12 @@ const HEAP = { maxOldGenerationSizeMb: 80, maxYoungGenerationSizeMb: 12 }
 
 export const run: Benchmark = async ({ quick }) => {
   const paper = reproducePaper(quick)
+  // Bundled, as it is when deployed, so that Node's stripping of types is no part of its heap.
+  const entryPoints = [join(import.meta.dirname, 'timed.ts')]
+  const { outputFiles } = await build({ entryPoints, bundle: true, platform: 'node', write: false })
   const rows: Record<string, unknown>[] = []
   const time = async (job: Job): Promise<Timing> => {
-    const worker = new Worker(new URL('timed.ts', import.meta.url), { workerData: job, resourceLimits: HEAP })
+    const worker = new Worker(outputFiles[0].text, { eval: true, workerData: job, resourceLimits: HEAP })
     const [timing] = (await once(worker, 'message')) as [Timing]
     const { algorithm, organization, queries, clients = queries / 2, count = 1 } = job
     const figures = {

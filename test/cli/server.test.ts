@@ -31,6 +31,18 @@ async function watch(sql, flags) {
   return running
 }
 
+it('explain shows where a watched query is cut, and why', async () => {
+  await createTrades('explained')
+  expect((await run('explain --channel explained')).stdout).toContain('No query is running.')
+  const watching = await watch(TOTALS, '--channel explained')
+  const { stdout } = await run('explain --channel explained --replan')
+  expect(stdout).toContain(TOTALS)
+  expect(stdout).toContain('Its aggregate depends on all history')
+  expect(stdout).toMatch(/aggregate +\d+ +edge → air +history/)
+  expect(await run('explain nothing --channel explained')).toEqual(failure('No running query is "nothing"'))
+  await watching.stop()
+})
+
 it('push creates the channel and the stream, then warns of late events', async () => {
   expect(await run('push trades.csv --channel late --stream trades')).toEqual(failure('--create'))
   expect(await createTrades('late')).toEqual({
@@ -205,16 +217,4 @@ it('dev takes workerd with it however it ends, and starts again on the same fold
   server = await served(dev)
   expect(await dev.stop('SIGINT')).toMatchObject({ code: 0 })
   await until(isDown)
-})
-
-it('explain shows where a watched query is cut, and why', async () => {
-  await createTrades('explained')
-  expect((await run('explain --channel explained')).stdout).toContain('No query is running.')
-  const watching = await watch(TOTALS, '--channel explained')
-  const { stdout } = await run('explain --channel explained --replan')
-  expect(stdout).toContain(TOTALS)
-  expect(stdout).toContain('Its aggregate depends on all history')
-  expect(stdout).toMatch(/aggregate +\d+ +edge → air +history/)
-  expect(await run('explain nothing --channel explained')).toEqual(failure('No running query is "nothing"'))
-  await watching.stop()
 })

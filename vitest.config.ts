@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os'
 import { cloudflareTest } from '@cloudflare/vitest-plugin'
 import { defineConfig } from 'vitest/config'
 
@@ -10,6 +11,8 @@ const testTimeout = 120_000
 
 export default defineConfig({
   test: {
+    // Many tests wait on a server, so even two cores are worth two workers.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     projects: [
       {
         test: {

@@ -81,7 +81,7 @@ export class Driver {
         timedOut = true
         abort.abort()
       },
-      Math.min(timeoutMs, MAX_TIMER_MS),
+      Math.max(0, Math.min(timeoutMs, MAX_TIMER_MS)),
     )
     this.#current = { action, abort }
     // Raced, since not every fetch honours its signal.

@@ -121,5 +121,5 @@ test('a newer format, kind or organization is refused even though its checksum i
   expect(() => decodeSegment(sealed('20 010001010100'))).toThrow(refusedFor('format 2'))
   expect(() => decodeSegment(sealed('13 010001010100'))).toThrow(refusedFor('unknown kind'))
   expect(() => readCycle(sealed('eb 02 05 0001000000'))).toThrow(refusedFor('format 2'))
-  expect(() => readCycle(sealed('eb 01 05 0201000000'))).toThrow(refusedFor('unknown organization'))
+  expect(() => readCycle(sealed('eb 01 05 0301000000'))).toThrow(refusedFor('unknown organization'))
 })

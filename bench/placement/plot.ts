@@ -32,7 +32,9 @@ export function plot(title: string, xLabel: string, yLabel: string, series: Seri
       `<path d="M${AREA.left} ${py(y)}H${AREA.right}" stroke="#e2e2e2"/>`,
       text(AREA.left - 8, py(y), y.toFixed(1), 'text-anchor="end" dy="4"'),
     ]),
-    ...xs.map((x) => text(px(x), AREA.bottom + 18, String(x), middle)),
+    ...Array.from({ length: Math.floor(right * 10) + 1 }, (_, i) =>
+      text(px(i / 10), AREA.bottom + 18, String(i / 10), middle),
+    ),
     text((AREA.left + AREA.right) / 2, HEIGHT - 12, xLabel, middle),
     text(-(AREA.top + AREA.bottom) / 2, 20, yLabel, `${middle} transform="rotate(-90)"`),
     ...series.flatMap(({ name, points }, i) => [

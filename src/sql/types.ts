@@ -106,9 +106,10 @@ export function unreadable({ expr, at }: Typed, type: SqlType): Error {
   return sqlError(at, `'${'lit' in expr ? expr.lit : ''}' is not ${article(type)}.${hints[type] ?? ''}`)
 }
 
-/** Brings values to one type: that of the first which has one, or else text. */
+/** Brings values to one type: that of the first which has one, or else text. NULLs alone leave it open. */
 export function unify(values: Typed[], what: string): { exprs: Expr[]; type: SqlType } {
-  const type = values.find((value) => value.type !== 'unknown')?.type ?? 'text'
+  const allNull = values.every(({ expr }) => 'lit' in expr && expr.lit === null)
+  const type = values.find((value) => value.type !== 'unknown')?.type ?? (allNull ? 'unknown' : 'text')
   const other = values.find((value) => value.type !== type && value.type !== 'unknown')
   if (other) {
     throw sqlError(other.at, `${what} mixes ${article(type)} with ${article(other.type)}. CAST one of them.`)

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { plan, planNamed } from './support.ts'
+import { compile } from '../../src/sql/compile.ts'
+import { namespace, plan, planNamed } from './support.ts'
 
 describe('equal queries have equal nodes', () => {
   const where = (condition: string): string => `SELECT price FROM trades WHERE ${condition}`
@@ -78,4 +79,12 @@ describe('a named query in FROM has the nodes of its own plan', () => {
     const outer = plan("SELECT sum(n) FROM q GROUP BY tumble('1 m')", { q: windowed(column) })
     expect(outer.nodes.slice(0, own.length)).toEqual(own)
   })
+})
+
+test('a choice among parameters can be a condition before they have values', () => {
+  const { parameters } = compile(
+    { name: 'q', sql: 'SELECT 1 WHERE CASE WHEN $a THEN $b ELSE $c END OR false' },
+    namespace(),
+  )
+  expect(parameters).toEqual(['a', 'b', 'c'])
 })

@@ -24,15 +24,25 @@ export interface Assignment {
   readers: number
   params: Record<string, Value>
   fetchBytes: number
-  manners: Manners
+  /** Its `patienceMs` is for all the mashlet's fetches together. */
+  manners: Required<Manners>
 }
 
 export interface Outcome {
   bytes: number
   warnings: Warning[]
   hosts: string[]
+  /** A Feed object could not be reached, so even that feed's last good items are missing. */
+  partial: boolean
   /** From the root: the items as JSON, and the run's PMT, which is the bytes that it held, summed over time. */
   result?: { json: Uint8Array; byteMs: number }
+}
+
+/** What a mashlet's fetches have in common. */
+interface Fetching {
+  until: number
+  hosts: Set<string>
+  partial: boolean
 }
 
 /** One run's data, kept as JSON bytes: they are compact, and their size is exact. */
@@ -68,10 +78,11 @@ export class Mashup {
     const { run, nodes, inputs, readers, params, fetchBytes } = assignment
     const holding = this.#holding(run)
     const held = inputs.map((id) => holding.outputs.get(id) ?? evicted())
-    const hosts = new Set<string>()
+    const until = this.#clock.now() + assignment.manners.patienceMs
+    const fetching: Fetching = { until, hosts: new Set(), partial: false }
     let fetched = 0
     const fetch = async (url: string, reading: Reading): Promise<Fetched> => {
-      const answer = await this.#fetch(assignment, url, reading, hosts)
+      const answer = await this.#fetch(assignment, url, reading, fetching)
       const bytes = Math.max(0, Math.min(answer.bytes, fetchBytes - fetched))
       fetched += bytes
       holding.change(bytes, this.#clock.now())
@@ -91,7 +102,8 @@ export class Mashup {
       if (--input.readers === 0 && holding.outputs.delete(inputs[i])) freed += input.json.length
     }
     holding.change(json.length - freed, this.#clock.now())
-    const outcome = { bytes: json.length, warnings: execution.warnings, hosts: [...hosts] }
+    const { hosts, partial } = fetching
+    const outcome = { bytes: json.length, warnings: execution.warnings, hosts: [...hosts], partial }
     if (readers === 0) {
       this.drop(run)
       return { ...outcome, result: { json, byteMs: holding.byteMs } }
@@ -126,22 +138,19 @@ export class Mashup {
     { channel, manners }: Assignment,
     url: string,
     reading: Reading,
-    hosts: Set<string>,
+    fetching: Fetching,
   ): Promise<Fetched> {
     const host = hostOf(url)
-    if (!host)
-      return { items: [], bytes: 0, url: '', warning: `${JSON.stringify(url.slice(0, 80))} is not a URL.` }
-    hosts.add(host)
+    // The text is not quoted, since a mistyped URL may still hold a key.
+    if (!host) return { items: [], bytes: 0, url: '', warning: 'The address is not a URL.' }
+    fetching.hosts.add(host)
     const answer = await this.#peers
       .feed(channel, host)
-      .get(url, reading, manners)
-      .catch(
-        (error: Error): FeedAnswer => ({
-          json: '[]',
-          count: 0,
-          warning: `It could not be fetched. ${error.message}`,
-        }),
-      )
+      .get(url, reading, { ...manners, patienceMs: fetching.until - this.#clock.now() })
+      .catch((error: Error): FeedAnswer => {
+        fetching.partial = true
+        return { json: '[]', count: 0, warning: `It could not be fetched. ${error.message}` }
+      })
     return fetchedFrom(url, answer)
   }
 }

@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, vi } from 'vitest'
 import { record, until } from '../support/api.ts'
 import { mergeOf, rss, stories } from '../support/feeds.ts'
 import { simulatedChannel } from '../support/simulated.ts'
@@ -89,6 +89,41 @@ describe('running', () => {
       expect.stringContaining('EBBCAST_ALLOW_PRIVATE'),
       0,
     ])
+  })
+
+  it('a warning does not quote an address that is no URL, since it may hold a key', async () => {
+    const { channel } = await withFeeds({})
+    const operators = { a: { type: 'fetch', url: { expr: "'a.example.com/feed?key=SECRET'" } } }
+    await channel.ok('PUT', '/pipes/typo', { operators, output: 'a' })
+    const answer = await channel.ok('GET', '/pipes/typo/run?trace=true')
+    expect(answer.warnings).toMatchObject([{ operator: 'a', message: expect.stringContaining('not a') }])
+    expect(JSON.stringify(answer)).not.toContain('SECRET')
+  })
+
+  it.each([
+    ['in one loop', 40],
+    ['in a merge', 300],
+  ])('feeds that stop answering, %s, give their last good items in time', async (shape, count) => {
+    const urls = Array.from({ length: count }, (_, i) => `${A}/${i}`)
+    const served = Object.fromEntries(urls.map((url) => [url, stories(url)]))
+    const { channel, scheduler } = await withFeeds(served)
+    const operators = {
+      list: { type: 'item', fields: { urls: urls.join() } },
+      urls: { type: 'split', input: 'list', field: 'urls' },
+      all: { type: 'loop', input: 'urls', each: { type: 'fetch', url: { expr: 'content' } } },
+    }
+    const pipe = shape === 'in a merge' ? mergeOf(...urls) : { operators, output: 'all' }
+    await channel.ok('PUT', '/pipes/many', pipe)
+    await channel.ok('GET', '/pipes/many/run')
+    for (const url of urls) served[url] = new Promise(() => undefined)
+
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'], now: Date.now() + 10_000 })
+    const run = scheduler.instance.logic.run('many', {}).catch((error) => error)
+    await vi.advanceTimersByTimeAsync(200_000).finally(() => vi.useRealTimers())
+    const result = await run
+    expect(result).not.toBeInstanceOf(Error)
+    expect(JSON.parse(new TextDecoder().decode(result.json))).toHaveLength(count)
+    expect(result.warnings).toHaveLength(count)
   })
 
   it('what it has learnt survives eviction', async () => {
@@ -216,6 +251,66 @@ describe('a schedule', () => {
     world.interfere = () => false
     served[A] = [...stories('two'), { guid: 'one', title: 'edited' }]
     expect([...first, ...(await poll()), ...(await poll())]).toEqual(['insert one', 'insert two'])
+  })
+
+  it('does not take the items of a Feed object that cannot be reached for gone', async () => {
+    const { world, poll } = await scheduled({ [A]: stories('one'), [B]: [] }, { keep: 0 })
+    expect(await poll()).toEqual(['insert one'])
+    world.interfere = ({ slot }) => slot.kind === 'feed'
+    expect(await poll()).toEqual([])
+    world.interfere = () => false
+    expect(await poll()).toEqual([])
+  })
+
+  it('does not repeat events when more than `keep` items leave at once and come back', async () => {
+    const served = { [A]: stories('one', 'two'), [B]: [] }
+    const { poll } = await scheduled(served, { keep: 1 }, { items: { columns: { title: 'text' } } })
+    await poll()
+    served[A] = stories('sorry')
+    expect(await poll()).toEqual(['insert sorry'])
+    served[A] = stories('one', 'two')
+    expect(await poll()).toEqual([])
+  })
+
+  it('a pipe that is replaced as it runs publishes nothing, and its successor is due at once', async () => {
+    const gate = Promise.withResolvers()
+    const served = { [A]: gate.promise, [B]: stories('new') }
+    const { channel, world, scheduler, upstream, poll } = await scheduled(served)
+    const old = scheduler.instance.logic.publishDue()
+    await until(() => expect(upstream.requests).toBe(2))
+    const schedule = { everyMs: 86_400_000, stream: 'items' }
+    await channel.ok('PUT', '/pipes/news', { ...mergeOf(B), schedule })
+    await scheduler.instance.logic.publishDue()
+    gate.resolve(stories('old'))
+    await old
+    await until(() => expect(scheduler.alarm).toBeLessThanOrEqual(world.clock.now()))
+    expect(await poll()).toEqual(['insert new'])
+  })
+
+  it('a run that outlasts its period misses a turn, and does not start again at once', async () => {
+    const gate = Promise.withResolvers()
+    const { world, scheduler, upstream } = await scheduled({ [A]: gate.promise, [B]: [] })
+    const slow = scheduler.instance.logic.publishDue()
+    await until(() => expect(upstream.requests).toBe(2))
+    world.skewMs += 61_000
+    await scheduler.instance.logic.publishDue()
+    gate.resolve(stories('one'))
+    await slow
+    await until(() => expect(scheduler.instance.logic.pipe('news').lastRun).not.toBeNull())
+    expect(scheduler.alarm).toBeGreaterThan(world.clock.now())
+  })
+
+  it.each([
+    ['a lost Scheduler', ({ method }, scheduler) => void (method === 'execute' && scheduler.evict())],
+    ['a lost call', ({ method }) => method === 'append'],
+  ])('a daily run that is cut short by %s is made up for, and then waits its day', async (_, fault) => {
+    const served = { [A]: stories('one'), [B]: [] }
+    const { world, scheduler, poll } = await scheduled(served, { everyMs: 86_400_000 })
+    world.interfere = (call) => fault(call, scheduler)
+    await poll().catch(() => [])
+    world.interfere = () => false
+    expect(await poll()).toEqual(['insert one'])
+    expect(scheduler.alarm).toBeGreaterThan(world.clock.now() + 80_000_000)
   })
 
   it('leaves out, with a warning, an item that does not fit the stream', async () => {

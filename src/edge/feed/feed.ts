@@ -2,7 +2,7 @@ import { digest } from '../../formats/feeds/digest.ts'
 import type { Reading } from '../../formats/feeds/item.ts'
 import { download, type Network, type Room } from '../../mashup/download.ts'
 import { Problem } from '../../problem.ts'
-import type { Platform } from '../platform.ts'
+import { answerWithin, type Platform } from '../platform.ts'
 import { Receiving } from './receiving.ts'
 import { Shelf } from './shelf.ts'
 import { shownUrl } from './shown-url.ts'
@@ -16,6 +16,8 @@ export interface Manners {
   shareFetches: boolean
   /** With `shareFetches`, an answer from the server that is less than this old serves the call too. */
   sharedMs?: number
+  /** After this long the call gets the last good items. Its request goes on, for the sake of the next call. */
+  patienceMs?: number
 }
 
 export interface FeedAnswer {
@@ -87,13 +89,21 @@ export class Feed {
       return this.#answer(flight, reading, { polled: true })
     }
 
+    const { patienceMs } = manners
+    const late = (): FeedAnswer =>
+      this.#answer(flight, reading, { obstacle: 'The run could wait no longer for it.' })
+    if (patienceMs !== undefined && patienceMs <= 0) return late()
+
     let joined = manners.shareFetches ? this.#shared.get(id) : undefined
     if (!joined) {
       joined = { flight, answers: this.#fly(flight, manners.perHost) }
       if (manners.shareFetches) this.#shared.set(id, joined)
     }
     joined.flight.readings.set(key, reading)
-    return (await joined.answers).get(key) as FeedAnswer
+    const answers = await (patienceMs === undefined
+      ? joined.answers
+      : answerWithin(this.#platform, patienceMs, joined.answers))
+    return answers?.get(key) ?? late()
   }
 
   health(): FeedHealth[] {

@@ -19,6 +19,8 @@ const MAX_RUNS = 1000
 const MAX_MASHLETS = 10_000
 /** A mashlet that has not answered by then is taken for lost, and its slot is freed. */
 const MASHLET_MS = 60_000
+/** Waiting for feeds ends this long before a mashlet's or a run's time does, so that slow feeds fail neither. */
+const FINISHING_MS = 15_000
 const ATTEMPTS = 3
 /** A run shares what runs of its pipe that are still under way have fetched, if that is no older than this. */
 const OVERLAP_MS = 2000
@@ -36,6 +38,7 @@ export interface Trace {
 export interface RunResult {
   json: Uint8Array
   warnings: Warning[]
+  partial: boolean
   trace: Trace
 }
 
@@ -204,13 +207,14 @@ export class Dispatcher {
 
   async #call({ run, index }: Task, attempt: Attempt): Promise<Outcome> {
     const { channel, settings } = this.#context()
-    const { prepared, params, attempts, sharesFrom } = attempt.request
+    const { prepared, params, attempts, receivedAt, sharesFrom } = attempt.request
     if (attempt.mashup === undefined) {
       // A retry goes one object further, in case the trouble lies with the one that was least loaded.
       attempt.mashup = (this.#loads.indexOf(Math.min(...this.#loads)) + attempts - 1) % MASHUP_OBJECTS
       this.#loads[attempt.mashup] += weightOf(run)
     }
     const { nodes, inputs, readers } = prepared.mashlets[index]
+    const now = this.#clock.now()
     const call = this.#peers.mashup(channel, attempt.mashup).execute({
       channel,
       run: attempt.name,
@@ -222,7 +226,8 @@ export class Dispatcher {
       manners: {
         perHost: settings.perHost,
         shareFetches: settings.shareFetches,
-        sharedMs: this.#clock.now() - sharesFrom,
+        sharedMs: now - sharesFrom,
+        patienceMs: Math.min(MASHLET_MS, receivedAt + LIMITS.runMs - now) - FINISHING_MS,
       },
     })
     const outcome = await answerWithin(this.#clock, MASHLET_MS, call)
@@ -273,5 +278,6 @@ function resultOf(
     bytes,
   }))
   const warnings = outcomes.flatMap((outcome) => outcome.warnings)
-  return { json, warnings, trace: { ms: now - request.receivedAt, byteMs, mashlets } }
+  const partial = outcomes.some((outcome) => outcome.partial)
+  return { json, warnings, partial, trace: { ms: now - request.receivedAt, byteMs, mashlets } }
 }

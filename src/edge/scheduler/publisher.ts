@@ -28,6 +28,8 @@ export const ITEM_TABLE: Schema = schemaOf({
 })
 
 const MAX_WARNINGS = 20
+/** An event cannot be taken back, so at least this many items that have left are known if they return. */
+const REMEMBERED_EVENTS = 10_000
 
 /** What has been published: each item's identity and a digest of its row, least recently seen first. */
 type Entries = [identity: string, digest: string][]
@@ -148,7 +150,8 @@ function changes(
   })
 
   const gone = before.filter(([identity]) => !rows.has(identity))
-  const forgotten = gone.splice(0, Math.max(0, gone.length - keep))
+  const remembered = schema.key ? keep : Math.max(keep, REMEMBERED_EVENTS)
+  const forgotten = gone.splice(0, Math.max(0, gone.length - remembered))
   for (const [identity] of schema.key ? forgotten : []) {
     const key = JSON.parse(identity) as Row
     const row = schema.columns.map(({ name }) => key[schema.key?.indexOf(name) ?? -1] ?? null)

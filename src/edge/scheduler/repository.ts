@@ -36,6 +36,8 @@ export interface StoredPipe {
 }
 
 const PREPARED_PIPES = 100
+/** A scheduled run that was lost is made up for this soon. It is longer than any run. */
+const RETRY_MS = 300_000
 
 /** A channel's pipes. Every stored pipe can be planned, so a change that would break another is refused. */
 export class Pipes implements Repository {
@@ -131,13 +133,28 @@ export class Pipes implements Repository {
     return this.#prepared.set(name, { pipe, mashlets, fetchBytes: fetchShare(nodes) }).get(name) as Prepared
   }
 
-  /** The pipes that are due, each of which is then due again one period from now. */
+  /** The pipes that are due, each of which is then due for its next turn or its retry, whichever is first. */
   takeDue(now: number): StoredPipe[] {
     const due = this.#where('due_at <= ?', now)
     for (const { id, pipe } of due) {
-      this.#store.exec('UPDATE pipes SET due_at = ? WHERE id = ?', now + (pipe.schedule?.everyMs ?? 0), id)
+      this.setDue(id, now + Math.min(pipe.schedule?.everyMs ?? 0, RETRY_MS))
     }
     return due
+  }
+
+  /** It leaves a pipe with no schedule alone. */
+  setDue(id: number, at: number): void {
+    this.#store.exec('UPDATE pipes SET due_at = ? WHERE id = ? AND due_at IS NOT NULL', at, id)
+  }
+
+  postpone(id: number, until: number): void {
+    this.#store.exec('UPDATE pipes SET due_at = ?1 WHERE id = ?2 AND due_at < ?1', until, id)
+  }
+
+  /** False once the pipe has been deleted or changed. */
+  isCurrent({ id, pipe }: StoredPipe): boolean {
+    const sql = 'SELECT 1 FROM pipes WHERE id = ? AND definition = ?'
+    return this.#store.exists && this.#store.first(sql, id, JSON.stringify(pipe)) !== undefined
   }
 
   nextDueAt(): number | undefined {

@@ -18,6 +18,8 @@ const MIGRATIONS = [[PIPE_TABLE, 'CREATE TABLE hosts (id INTEGER PRIMARY KEY, na
 const SAVE_ESTIMATES_MS = 10_000
 /** The alarm leaves slower pipes running, so that they do not delay the others' schedules. */
 const ALARM_PATIENCE_MS = 1000
+/** How many more absent items are kept while a Feed object is out of reach. */
+const PARTIAL_SLACK = 50_000
 const MAX_HOSTS = 10_000
 
 interface Head {
@@ -123,9 +125,10 @@ export class Scheduler {
   /** The alarm. A pipe that is still running from last time misses its turn. */
   async publishDue(): Promise<void> {
     if (!this.#store.exists) return
-    const due = this.#pipes.takeDue(this.#platform.now()).filter(({ id }) => !this.#publishing.has(id))
+    const now = this.#platform.now()
+    const due = this.#pipes.takeDue(now).filter(({ id }) => !this.#publishing.has(id))
     this.#arm()
-    await this.#platform.within(ALARM_PATIENCE_MS, Promise.all(due.map((pipe) => this.#publish(pipe))))
+    await this.#platform.within(ALARM_PATIENCE_MS, Promise.all(due.map((pipe) => this.#takeTurn(pipe, now))))
   }
 
   /** Erases the channel's Feed objects, and then itself. A Feed that is missed erases itself once unused. */
@@ -151,33 +154,47 @@ export class Scheduler {
     return this.#pipes
   }
 
-  async #publish({ id, name, pipe }: StoredPipe): Promise<void> {
-    const at = this.#platform.now()
-    const exists = (): boolean => this.#pipes.has(id)
-    let lastRun: LastRun
+  async #takeTurn(stored: StoredPipe, at: number): Promise<void> {
+    const { id, pipe } = stored
+    let lastRun: LastRun | undefined
+    let retry = false
     this.#publishing.add(id)
     try {
-      const { json, warnings } = await this.run(name, {})
-      const items = JSON.parse(new TextDecoder().decode(json)) as Item[]
-      const done = await this.#publisher.publish(
-        this.#head.channel,
-        id,
-        pipe.schedule as Schedule,
-        items,
-        at,
-        exists,
-      )
-      const fetching = warnings
-        .slice(0, 20)
-        .map(({ url = '', message }) => (message.startsWith(url) ? message : `${url}: ${message}`))
-      lastRun = { at, published: done.published, warnings: [...fetching, ...done.warnings] }
+      lastRun = await this.#publish(stored, at)
     } catch (error) {
       if (!(error instanceof Problem)) this.#platform.report(error)
+      retry = !(error instanceof Problem) || error.status >= 429
       lastRun = { at, published: 0, warnings: [], error: (error as Error).message }
     } finally {
       this.#publishing.delete(id)
     }
-    if (exists()) this.#pipes.noteRun(id, lastRun)
+    if (!this.#pipes.has(id)) return
+    if (lastRun) this.#pipes.noteRun(id, lastRun)
+    // A pipe that was replaced meanwhile has missed its first turn.
+    if (!this.#pipes.isCurrent(stored)) this.#pipes.setDue(id, this.#platform.now())
+    else if (!retry) this.#pipes.postpone(id, at + (pipe.schedule as Schedule).everyMs)
+    this.#arm()
+  }
+
+  /** Gives nothing if the pipe was changed or deleted while it ran. */
+  async #publish(stored: StoredPipe, at: number): Promise<LastRun | undefined> {
+    const { id, name, pipe } = stored
+    const { json, warnings, partial } = await this.run(name, {})
+    if (!this.#pipes.isCurrent(stored)) return undefined
+    const schedule = pipe.schedule as Schedule
+    const done = await this.#publisher.publish(
+      this.#head.channel,
+      id,
+      // A partial output does not show which items have left.
+      partial ? { ...schedule, keep: schedule.keep + PARTIAL_SLACK } : schedule,
+      JSON.parse(new TextDecoder().decode(json)) as Item[],
+      at,
+      () => this.#pipes.has(id),
+    )
+    const fetching = warnings
+      .slice(0, 20)
+      .map(({ url = '', message }) => (message.startsWith(url) ? message : `${url}: ${message}`))
+    return { at, published: done.published, warnings: [...fetching, ...done.warnings] }
   }
 
   #arm(): void {

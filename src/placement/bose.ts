@@ -3,6 +3,9 @@ import type { Pricing } from './pricing.ts'
 import { leastGain } from './search.ts'
 import type { Workload } from './workload.ts'
 
+/** The most operators in one candidate. Each deepens the stack, and no budget could price all the candidates so large. */
+const LARGEST_SEGMENT = 500
+
 /**
  * BOSe*: from DataMinCut, which `pricing` must hold, it gives back to the edge again and again the
  * operator segment that saves most energy. With a `width` it is BOSe-vlook, which takes at most that
@@ -12,17 +15,26 @@ import type { Workload } from './workload.ts'
 export function bose(pricing: Pricing, width = Infinity): void {
   const { workload, depths, budget } = pricing
   const below = new Map<Branch, Branch[]>()
+  let taken = 0
 
-  /** Calls `visit` with the cuts moved in each way below `branch`, and as they are. It leaves them as it found them. */
+  /**
+   * Calls `visit` with the cuts moved in each way below `branch`, and as they are. It leaves them as it
+   * found them, unless the budget runs out: going back a move at a time would cost as much again.
+   */
   function eachMoveBelow(branch: Branch, visit: () => void): void {
     const children = below.get(branch) ?? branches(workload, branch.queries, branch.depth + 1)
     below.set(branch, children)
     const choose = (from: number, room: number): void => {
+      budget.spent++
       visit()
+      if (taken === LARGEST_SEGMENT) return
       for (let i = from; i < children.length && room > 0 && budget.left > 0; i++) {
         const child = children[i]
         for (const query of child.queries) pricing.move(query, child.depth)
+        taken++
         eachMoveBelow(child, () => choose(i + 1, room - 1))
+        taken--
+        if (budget.left <= 0) return
         for (const query of child.queries) pricing.move(query, branch.depth)
       }
     }
@@ -31,8 +43,9 @@ export function bose(pricing: Pricing, width = Infinity): void {
 
   while (budget.left > 0) {
     let least = pricing.joules - leastGain(pricing)
-    let best: [query: number, depth: number][] | undefined
+    let best: Map<number, number> | undefined
     below.clear()
+    budget.spent += depths.length
     for (const edge of edgesOf(workload, depths)) {
       // The first visit is to the cuts as they are, which is no candidate.
       budget.evaluations--
@@ -40,11 +53,14 @@ export function bose(pricing: Pricing, width = Infinity): void {
         budget.evaluations++
         if (pricing.joules >= least) return
         least = pricing.joules
-        best = edge.queries.map((query) => [query, depths[query]])
+        best = new Map(edge.queries.map((query) => [query, depths[query]]))
+        budget.spent += best.size
       })
+      pricing.moveEach(edge.queries, () => edge.depth)
     }
     if (!best) return
-    for (const [query, depth] of best) pricing.move(query, depth)
+    const chosen = best
+    pricing.moveEach(chosen.keys(), (query) => chosen.get(query) as number)
   }
 }
 

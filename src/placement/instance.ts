@@ -65,6 +65,8 @@ export function loadInstance(instance: Instance, organization: Organization): Lo
       tuples = 'input' in node ? tuples * node.selectivity : node.tuples
       tupleBytes = 'input' in node ? tupleBytes * node.projectivity : node.tupleBytes
       nodes[at].bytes = tuples * tupleBytes
+      if (!Number.isFinite(nodes[at].bytes + nodes[at].cycles))
+        throw invalid(`The output or the work of "${node.id}" is too large to count.`)
       return { at, reads: [at], runs: path.slice(depth + 1) }
     })
   })

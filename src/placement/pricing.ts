@@ -45,6 +45,8 @@ export class Pricing {
   readonly #fromCohortOn: Float64Array
   readonly #clusteredCost: Float64Array
   readonly #changed: number[] = []
+  readonly #isChanged: Uint8Array
+  readonly #isReviewed: Uint8Array
   #joules = 0
 
   constructor(workload: Workload, budget: Budget) {
@@ -57,6 +59,8 @@ export class Pricing {
     this.#reading = new Int32Array(this.#slotCohort.length)
     this.#running = new Int32Array(this.#slotCohort.length)
     this.#readers = new Float64Array(nodes.length)
+    this.#isChanged = new Uint8Array(nodes.length)
+    this.#isReviewed = new Uint8Array(cohorts.length)
 
     const indexed = organization === 'indexed'
     const hearsOwn = (c: number): boolean => indexed || cohorts[c].listening === 'selected'
@@ -93,11 +97,27 @@ export class Pricing {
   }
 
   moveAll(depths: ArrayLike<number>): void {
-    for (let query = 0; query < depths.length; query++) this.move(query, depths[query])
+    this.moveEach(this.depths.keys(), (query) => depths[query])
+  }
+
+  /** A shared result is reviewed once, where single moves would go through its readers for every query. */
+  moveEach(queries: Iterable<number>, depthOf: (query: number) => number): void {
+    const touched = new Set<number>()
+    for (const query of queries) {
+      if (depthOf(query) === this.depths[query]) continue
+      this.#recount(query, depthOf(query))
+      for (const cohort of this.audiences[query]) touched.add(cohort)
+    }
+    this.#reorder([...touched])
   }
 
   move(query: number, depth: number): void {
     if (depth === this.depths[query]) return
+    this.#recount(query, depth)
+    this.#reorder(this.audiences[query])
+  }
+
+  #recount(query: number, depth: number): void {
     const options = this.workload.queries[query]
     const [from, to] = [options[this.depths[query]] ?? NOWHERE, options[depth]]
     const audience = this.audiences[query]
@@ -114,12 +134,23 @@ export class Pricing {
     }
     for (let i = 0; i < gained; i++) for (const cohort of audience) this.#run(to.runs[i], cohort, 1)
     for (let i = 0; i < lost; i++) for (const cohort of audience) this.#run(from.runs[i], cohort, -1)
-    this.budget.spent += 1 + audience.length * (4 + gained + lost)
+    // Comparing the two lists takes about a step for 16 operators.
+    this.budget.spent += 1 + audience.length * (4 + gained + lost) + ((to.runs.length - gained) >> 4)
+  }
 
+  /** Prices what follows from the changes in R. `touched` are the cohorts whose cuts moved. */
+  #reorder(touched: number[]): void {
     const changed = this.#changed
     for (const node of changed) this.#sorted?.setReaders(node, this.#readers[node])
-    for (const cohort of audience) this.#review(cohort)
-    for (const node of changed) this.#reviewReaders(node, audience)
+    for (const cohort of touched) {
+      this.#review(cohort)
+      this.#isReviewed[cohort] = 1
+    }
+    for (const node of changed) {
+      this.#reviewReaders(node)
+      this.#isChanged[node] = 0
+    }
+    for (const cohort of touched) this.#isReviewed[cohort] = 0
     changed.length = 0
   }
 
@@ -131,7 +162,7 @@ export class Pricing {
       this.#fromCohortOn[cohort] = weight
     }
     for (let node = 0; node < this.#clusteredCost.length; node++) {
-      if (this.#readers[node] > 0) this.#reviewReaders(node, [])
+      if (this.#readers[node] > 0) this.#reviewReaders(node)
     }
   }
 
@@ -166,7 +197,9 @@ export class Pricing {
     const { bytes, presence } = this.workload.nodes[node]
     this.#joules += by * (this.#perByte[cohort] * bytes + this.#perResult[cohort] * presence)
     if (wasOnAir !== this.#readers[node] > 0) this.#joules += by * this.#perIndexEntry * presence
-    if (this.workload.organization !== 'indexed' && !this.#changed.includes(node)) this.#changed.push(node)
+    if (this.workload.organization === 'indexed' || this.#isChanged[node]) return
+    this.#isChanged[node] = 1
+    this.#changed.push(node)
   }
 
   /** What depends on all of a cohort's results together: how often there is any, or the last of them. */
@@ -195,14 +228,13 @@ export class Pricing {
   }
 
   /** A node with other readers has another place in the cycle, which concerns all who read it. */
-  #reviewReaders(node: number, reviewed: number[]): void {
+  #reviewReaders(node: number): void {
     let perByte = 0
-    for (let slot = this.#firstSlot[node], seen = 0; slot < this.#firstSlot[node + 1]; slot++) {
+    for (let slot = this.#firstSlot[node]; slot < this.#firstSlot[node + 1]; slot++) {
       if (this.#reading[slot] === 0) continue
       const cohort = this.#slotCohort[slot]
       perByte = Math.max(perByte, this.#fromCohortOn[cohort])
-      while (seen < reviewed.length && reviewed[seen] < cohort) seen++
-      if (this.#sorted && reviewed[seen] !== cohort) this.#review(cohort)
+      if (this.#sorted && !this.#isReviewed[cohort]) this.#review(cohort)
     }
     this.budget.spent += this.#firstSlot[node + 1] - this.#firstSlot[node]
     if (this.#sorted) return

@@ -54,3 +54,22 @@ it('plan names the file and the cause of a bad workload', async () => {
     stderr: expect.stringContaining('bose-vlook-N'),
   })
 })
+
+it('plan says when an algorithm ran out of steps', async () => {
+  const { stdout: workload } = await run('plan --generate 1 --queries 8')
+  expect(await run('plan - --algorithm bose --steps 100', workload)).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/bose stopped at its limit of 100 steps.*--steps/),
+  })
+  expect((await run('plan - --algorithm bose', workload)).stderr).toBe('')
+})
+
+it('plan refuses a workload whose sizes overflow', async () => {
+  const operators = WORKLOAD.operators.map((operator) => ({ ...operator, selectivity: 1e300 }))
+  expect(
+    await run('plan - --algorithm server-ops', JSON.stringify({ ...WORKLOAD, operators })),
+  ).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('too large'),
+  })
+})

@@ -1,4 +1,6 @@
 import { expect, it } from 'vitest'
+import { decide } from '../../src/edge/planner/decide.ts'
+import { BUILT_IN_PROFILES } from '../../src/placement/profiles.ts'
 import { Random } from '../property/random.ts'
 import { record } from '../support/api.ts'
 import { TRADES, trade } from '../support/market.ts'
@@ -71,4 +73,55 @@ it('a window that has not closed yet is not taken for free', async () => {
   const closed = await measuredAfter(3600)
   expect(closed.rows).toBeGreaterThan(0)
   expect(await measuredAfter(3660)).toEqual(closed)
+})
+
+it('a move that pays is not held back by the large keyframe of a query that would share its segment', async () => {
+  const table = { columns: { id: 'number', note: 'text' }, key: ['id'] }
+  const channel = await simulatedChannel({}, { hits: { columns: { id: 'number' } }, few: table, many: table })
+  const notes = (length) => Array.from({ length }, (_, id) => ({ id, note: noise(200) }))
+  await channel.push('few', notes(5))
+  await channel.push('many', notes(5000))
+  const phone = channel.phone()
+  await record(phone, 'SELECT note FROM hits JOIN few USING (id) WHERE hits.id < 5')
+  await record(phone, 'SELECT note FROM hits JOIN many USING (id) WHERE hits.id < 3')
+  await channel.ok('POST', '/replan')
+  for (let cycle = 0; cycle < 3; cycle++) {
+    await channel.push(
+      'hits',
+      [0, 1, 2, 3, 4].map((id) => ({ id })),
+    )
+    await channel.cycle(phone)
+  }
+  channel.world.skewMs += 60_000
+  const [few, many] = (await channel.ok('POST', '/replan')).queries
+  expect(few.prefix).toBe(many.prefix)
+  expect(many).toMatchObject({ phone: 0, reason: expect.stringContaining('would not repay') })
+  expect(few.phone).toBeGreaterThan(0)
+})
+
+it("a light query's large saving is not lost in the small one of a heavy query in the same Prefix", async () => {
+  const nodes = [10, 1000, 95_000, 100_000].map((bytes) => ({ bytes, cycles: 0, presence: 1 }))
+  const queries = [0, 2].map((at) => [
+    { at, reads: [at], runs: [at + 1] },
+    { at: at + 1, reads: [at + 1], runs: [] },
+  ])
+  const cohorts = [0, 1].map((q) => ({
+    size: 1,
+    profile: BUILT_IN_PROFILES.lte,
+    listening: 'selected',
+    queries: [q],
+  }))
+  const model = {
+    workload: { organization: 'indexed', indexEntryBytes: 0, requestBytes: 0, nodes, queries, cohorts },
+    queries: [0, 1].map((id) => ({ id, prefix: 1 })),
+    current: queries.map((options) => options[1]),
+    idsOf: (indexes) => indexes,
+  }
+  const keyframeSizes = async (_, moves) => moves.map(() => 100)
+  expect(
+    await decide(model, { algorithm: 'best', steps: 1e6, ticksPerMs: 0.001, keyframeSizes }),
+  ).toMatchObject({
+    moves: [{ query: 0, cut: [0] }],
+    held: { 1: expect.stringContaining('less than a tenth') },
+  })
 })

@@ -88,3 +88,28 @@ it('bose stops within its budget on a prefix with very many branches, and keeps 
     energy(wide, place(wide, 'data-min-cut')),
   )
 })
+
+/** One source with a branch for each query, no two of one size. */
+function widePrefix(organization, branches) {
+  const paths = Array.from({ length: branches }, (_, i) => [0, i + 1])
+  const nodes = [[50], ...paths.map((_, i) => [60 + i, 1e6])]
+  return workload(
+    organization,
+    nodes,
+    paths,
+    paths.map((_, i) => [i]),
+  )
+}
+
+it('bose does not overflow the stack on a prefix with 10,000 branches', () => {
+  expect(place(widePrefix('indexed', 10_000), 'bose', new Budget(5_000_000))).toHaveLength(10_000)
+})
+
+it.each(['sorted', 'clustered'])(
+  'setting out on a wide %s prefix does not overrun the budget',
+  (organization) => {
+    const budget = new Budget(1_000_000)
+    place(widePrefix(organization, 3000), 'bose', budget)
+    expect(budget.spent).toBeLessThan(1.1 * budget.limit)
+  },
+)

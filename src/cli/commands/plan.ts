@@ -1,7 +1,14 @@
 import { ORGANIZATIONS, type Organization } from '../../broadcast/format.ts'
 import { isObject } from '../../formats/json.ts'
 import { decodeText } from '../../formats/text.ts'
-import { ALGORITHM_NAMES, type Algorithm, isAlgorithm, place } from '../../placement/algorithms.ts'
+import {
+  ALGORITHM_NAMES,
+  type Algorithm,
+  DEFAULT_STEPS,
+  isAlgorithm,
+  place,
+} from '../../placement/algorithms.ts'
+import { Budget } from '../../placement/budget.ts'
 import { cycleOrder, energy } from '../../placement/energy.ts'
 import { checkInstance, type Instance, loadInstance } from '../../placement/instance.ts'
 import { tableOne } from '../../placement/table-one.ts'
@@ -9,18 +16,19 @@ import { Problem } from '../../problem.ts'
 import { type Command, parse, UsageError } from '../command.ts'
 import { oneOf, wholeNumber } from '../flags.ts'
 import { bytesOf } from '../input.ts'
-import { print, printJson } from '../output.ts'
+import { print, printJson, warn } from '../output.ts'
 import { tableLines } from '../table.ts'
 
 export const plan: Command = {
   summary: 'Run a placement algorithm on workload files, with no server',
-  help: `Usage: ebbcast plan FILE… [--algorithm A] [--organization O]
+  help: `Usage: ebbcast plan FILE… [--algorithm A] [--organization O] [--steps N]
        ebbcast plan --generate SEED [--queries N] [--ratio R]
 
 A workload is JSON in the paper's terms (see docs/placement.md), and - is standard input.
 
   --algorithm A        ${ALGORITHM_NAMES} (default best)
   --organization O     ${ORGANIZATIONS.join(', ')} (default indexed)
+  --steps N            The most work for one workload (default ${DEFAULT_STEPS}, as on a server)
   --json               Print a line for each workload: {"cuts", "energy"}, and "order" if clustered
   --generate SEED      Print a workload by the paper's Table I instead
   --queries N          Its queries (default 50)
@@ -33,6 +41,7 @@ Example:
     const { values, positionals } = parse(args, {
       algorithm: { type: 'string', default: 'best' },
       organization: { type: 'string', default: 'indexed' },
+      steps: { type: 'string', default: String(DEFAULT_STEPS) },
       json: { type: 'boolean' },
       generate: { type: 'string' },
       queries: { type: 'string', default: '50' },
@@ -53,13 +62,19 @@ Example:
     if (!isAlgorithm(algorithm))
       throw new UsageError(`--algorithm takes ${ALGORITHM_NAMES}, not "${algorithm}".`)
     const organization = oneOf('--organization', values.organization, ORGANIZATIONS)
+    const steps = wholeNumber('--steps', values.steps, Number.MAX_SAFE_INTEGER)
 
     const rows = []
     for (const file of positionals) {
       for (const instance of await instancesIn(file)) {
+        const budget = new Budget(steps)
         const { serverOps, onPhones, ...result } = inFile(file, () =>
-          solve(instance, algorithm, organization),
+          solve(instance, algorithm, organization, budget),
         )
+        if (budget.spent > 0 && budget.left <= 0)
+          warn(
+            `${file}: ${algorithm} stopped at its limit of ${steps} steps, with the best cuts so far. --steps raises it.`,
+          )
         if (values.json) printJson(result)
         rows.push({
           workload: file,
@@ -83,9 +98,14 @@ interface Solution {
   onPhones: number
 }
 
-function solve(instance: Instance, algorithm: Algorithm, organization: Organization): Solution {
+function solve(
+  instance: Instance,
+  algorithm: Algorithm,
+  organization: Organization,
+  budget: Budget,
+): Solution {
   const { workload, ids, cutsOf } = loadInstance(instance, organization)
-  const placement = place(workload, algorithm)
+  const placement = place(workload, algorithm, budget)
   const order = cycleOrder(workload, placement)
   return {
     cuts: cutsOf(placement),

@@ -37,8 +37,8 @@ export interface Circumstances {
 }
 
 /**
- * Runs the algorithm, and keeps the moves that are worth making. Queries in one prefix move together,
- * since their cuts share segments. `server-ops` and `client-ops` are orders, and are not weighed.
+ * Runs the algorithm, and keeps the moves that are worth making. Queries that share a segment move
+ * together. `server-ops` and `client-ops` are orders, and are not weighed.
  */
 export async function decide(
   model: Model,
@@ -53,7 +53,7 @@ export async function decide(
     ? model.extreme(ordered)
     : place(workload, algorithm, new Budget(steps), depths.includes(-1) ? undefined : depths)
   const byPrefix = new Map<number, number[]>()
-  for (const [q, { query }] of queries.entries()) {
+  for (const [q, query] of queries.entries()) {
     if (!sameCut(current[q].reads, target[q].reads))
       byPrefix
         .set(query.prefix, byPrefix.get(query.prefix) ?? [])
@@ -62,34 +62,62 @@ export async function decide(
   }
 
   const scales = new Scales(algorithm === 'data-min-cut' ? inBytes(workload) : workload, current, target)
-  const moveOf = (q: number): Move => ({ query: queries[q].query.id, cut: model.idsOf(target[q].reads) })
+  const moveOf = (q: number): Move => ({ query: queries[q].id, cut: model.idsOf(target[q].reads) })
   const decision: Decision = { moves: [], held: {}, order: [] }
   const hold = (group: number[], reason: string): void => {
-    for (const q of group) decision.held[queries[q].query.id] = reason
+    for (const q of group) decision.held[queries[q].id] = reason
   }
-  for (const [prefix, group] of byPrefix) {
-    if (!ordered && scales.gain(group) <= LEAST_SAVING * scales.cost(group)) {
-      hold(group, 'Another cut would save less than a tenth, which is not worth a move.')
-      continue
-    }
-    const found = await keyframeSizes(prefix, group.map(moveOf))
-    const sizes = new Map(group.flatMap((q, i) => (found[i] === null ? [] : [[q, found[i]] as const])))
-    const movable = [...sizes.keys()]
+  for (const [prefix, wanting] of byPrefix) {
+    const groups = linked(wanting, (q) => [...current[q].reads, ...target[q].reads]).filter((group) => {
+      const worthIt = ordered || scales.gain(group) > LEAST_SAVING * scales.cost(group)
+      if (!worthIt) hold(group, 'Another cut would save less than a tenth, which is not worth a move.')
+      return worthIt
+    })
+    if (groups.length === 0) continue
+    const asked = groups.flat()
+    const found = await keyframeSizes(prefix, asked.map(moveOf))
+    const sizes = new Map(asked.flatMap((q, i) => (found[i] === null ? [] : [[q, found[i]] as const])))
     hold(
-      group.filter((q) => !sizes.has(q)),
+      asked.filter((q) => !sizes.has(q)),
       'The keyframe for a better cut would be too large.',
     )
-    const price = sum(movable, (q) => scales.sending(q, sizes.get(q) as number))
-    if (ordered || scales.gain(movable) * ticksPerMs * PAYBACK_MS > price) {
-      scales.set(movable, MOVE)
-      for (const q of movable) decision.moves.push(moveOf(q))
-    } else {
-      hold(movable, 'Another cut would not repay its keyframe within ten minutes.')
+    const size = (q: number): number => sizes.get(q) as number
+    for (const group of groups) {
+      const movable = group.filter((q) => sizes.has(q)).sort((a, b) => size(a) - size(b))
+      const moving = ordered ? movable.length : scales.repaying(movable, size, ticksPerMs * PAYBACK_MS)
+      scales.set(movable.slice(0, moving), MOVE)
+      for (const q of movable.slice(0, moving)) decision.moves.push(moveOf(q))
+      hold(movable.slice(moving), 'Another cut would not repay its keyframe within ten minutes.')
     }
   }
   if (workload.organization === 'clustered')
     decision.order = model.idsOf(cycleOrder(workload, scales.placement()))
   return decision
+}
+
+/** Splits queries into the smallest groups that have no segment in common. */
+function linked(queries: number[], segmentsOf: (query: number) => number[]): number[][] {
+  const readers = new Map<number, number[]>()
+  for (const q of queries) {
+    for (const segment of segmentsOf(q)) {
+      if (!readers.has(segment)) readers.set(segment, [])
+      readers.get(segment)?.push(q)
+    }
+  }
+  const left = new Set(queries)
+  const groups: number[][] = []
+  for (const first of left) {
+    left.delete(first)
+    const group = [first]
+    for (const q of group) {
+      for (const segment of segmentsOf(q)) {
+        for (const other of readers.get(segment) ?? []) if (left.delete(other)) group.push(other)
+        readers.delete(segment)
+      }
+    }
+    groups.push(group)
+  }
+  return groups
 }
 
 /** Weighs, for groups of queries, moving to the target against staying. */
@@ -107,7 +135,7 @@ class Scales {
   }
 
   set(group: number[], choice: number): void {
-    for (const q of group) this.#pricing.move(q, choice)
+    this.#pricing.moveEach(group, () => choice)
   }
 
   placement(): Placement {
@@ -145,7 +173,21 @@ class Scales {
     })
   }
 
-  sending(query: number, bytes: number): number {
+  /**
+   * How many of these queries, which are in order of keyframe size, repay a move within `ticks`. It tries
+   * all and then halves, so that one large keyframe does not hold back the queries that share with it.
+   */
+  repaying(group: number[], keyframeBytes: (query: number) => number, ticks: number): number {
+    for (let count = group.length; count > 0; count >>= 1) {
+      const part = group.slice(0, count)
+      const gain = this.gain(part)
+      const price = sum(part, (q) => this.#sending(q, keyframeBytes(q)))
+      if (gain * ticks > price && gain > LEAST_SAVING * this.cost(part)) return count
+    }
+    return 0
+  }
+
+  #sending(query: number, bytes: number): number {
     return sum(this.#pricing.audiences[query], (c) => spentBy(this.#pricing.workload.cohorts[c], bytes, 0))
   }
 }

@@ -1,4 +1,4 @@
-import { type Cut, type CutAt, Cuts } from '../../graph/cuts.ts'
+import { type Cut, type CutAt, Cuts, sameCut } from '../../graph/cuts.ts'
 import { type Pins, pinsOf } from '../../graph/pins.ts'
 import { type Graph, graphOf, phoneSide, spine, upstream } from '../../graph/plan.ts'
 import { cyclesPerRow, INDEX_ENTRY_BYTES, REQUEST_BYTES } from '../../placement/costs.ts'
@@ -21,9 +21,10 @@ export interface ModelledQuery {
 /** A channel's queries on the air, as the placement algorithms see them. */
 export class Model {
   readonly graph: Graph
-  readonly queries: ModelledQuery[]
+  readonly queries: Query[]
   readonly workload: Workload
   readonly current: Placement
+  readonly #forecasts: Forecasts
   readonly #ids: number[]
   readonly #indexes: Map<number, number>
 
@@ -33,35 +34,43 @@ export class Model {
     this.graph = graph
     this.#ids = nodes.map((node) => node.id)
     this.#indexes = new Map(nodes.map((node, index) => [node.id, index]))
-    this.queries = survey.queries
-      .filter((query) => query.listeners > 0)
-      .map((query) => {
-        const pins = pinsOf(graph, query)
-        const measured = upstream(graph, query.edgeRoots).every((node) => forecasts[node.id])
-        return { query, pins, cuts: new Cuts(graph, query.root, pins), measured }
-      })
-    this.current = this.queries.map(({ query }) => this.optionFor(query, query.cut))
+    this.#forecasts = forecasts
+    this.queries = survey.queries.filter((query) => query.listeners > 0)
+    const options = this.queries.map((query) => this.#optionsFor(query))
+    this.current = this.queries.map((query, q) => {
+      const now = this.optionFor(query, query.cut)
+      return options[q].find(({ reads }) => sameCut(reads, now.reads)) ?? now
+    })
 
-    const positions = new Map(this.queries.map(({ query }, position) => [query.id, position]))
+    const positions = new Map(this.queries.map((query, position) => [query.id, position]))
     const profiles = profilesOf(settings)
     this.workload = {
       organization: settings.organization,
       indexEntryBytes: INDEX_ENTRY_BYTES,
       requestBytes: REQUEST_BYTES,
       nodes: this.nodesBy(forecasts, 'expected'),
-      queries: this.queries.map(({ query, cuts, measured }, position) => {
-        const options = measured ? cuts.alongSpine().map(({ cut }) => this.optionFor(query, cut)) : []
-        return options.length > 0
-          ? options
-          : [measured ? this.optionFor(query, cuts.latest()) : this.current[position]]
-      }),
+      queries: options,
       cohorts: survey.cohorts.map(({ size, profile, listening, queries }) => ({
         size,
         listening,
         profile: profiles.get(profile) ?? BUILT_IN_PROFILES.lte,
-        queries: queries.flatMap((id) => positions.get(id) ?? []),
+        queries: queries.filter((id) => positions.has(id)).map((id) => positions.get(id) as number),
       })),
     }
+  }
+
+  /** Worked out when asked for, since the pins of 10,000 queries would take much of an isolate's memory. */
+  modelled(query: Query): ModelledQuery {
+    const pins = pinsOf(this.graph, query)
+    const measured = upstream(this.graph, query.edgeRoots).every((node) => this.#forecasts[node.id])
+    return { query, pins, cuts: new Cuts(this.graph, query.root, pins), measured }
+  }
+
+  #optionsFor(query: Query): Option[] {
+    const { cuts, measured } = this.modelled(query)
+    if (!measured) return [this.optionFor(query, query.cut)]
+    const options = cuts.alongSpine().map(({ cut }) => this.optionFor(query, cut))
+    return options.length > 0 ? options : [this.optionFor(query, cuts.latest())]
   }
 
   /** What follows a local table is not measured. It runs on the phone at every cut, so it sways no choice. */
@@ -90,6 +99,6 @@ export class Model {
 
   /** Every query at its latest or earliest legal cut, measured or not. */
   extreme(which: CutAt): Placement {
-    return this.queries.map(({ query, cuts }) => this.optionFor(query, cuts[which]()))
+    return this.queries.map((query) => this.optionFor(query, this.modelled(query).cuts[which]()))
   }
 }

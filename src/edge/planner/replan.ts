@@ -20,6 +20,30 @@ export async function replan(
   await catalog.open()
   await disseminator.configure(channel, settings)
   const { ticks } = await disseminator.status()
+  const { forecasts, ticksPerMs } = await measure(peers, channel, settings, now, ticks)
+  const { moves, held, order } = await decide(new Model(await catalog.survey(), forecasts, settings), {
+    algorithm: settings.placement,
+    steps,
+    ticksPerMs,
+    keyframeSizes: (prefix, wanted) =>
+      peers
+        .prefix(channel, prefix)
+        .keyframeBytes(wanted)
+        .catch(() => wanted.map(() => null)),
+  })
+  const notes: Notes = { at: now, ticks, ticksPerMs, forecasts, held, algorithm: settings.placement }
+  await disseminator.tend(await catalog.publish(moves, notes, order))
+}
+
+/** The last run's notes are as large as the new ones, so they are held only here, and not beside the survey. */
+async function measure(
+  peers: Peers,
+  channel: ChannelKey,
+  { periodMs }: RevisedSettings,
+  now: number,
+  ticks: number,
+): Promise<Pick<Notes, 'forecasts' | 'ticksPerMs'>> {
+  const catalog = peers.catalog(channel)
   const before = (await catalog.plannerNotes()) as Notes | undefined
 
   const forecasts: Forecasts = {}
@@ -38,19 +62,8 @@ export async function replan(
   const ticked = before !== undefined && ticks > before.ticks
   const ticksPerMs = ticked
     ? (ticks - before.ticks) / Math.max(1, now - before.at)
-    : (before?.ticksPerMs ?? Math.max(ticks / CRON_MS, 1 / settings.periodMs))
-  const { moves, held, order } = await decide(new Model(await catalog.survey(), forecasts, settings), {
-    algorithm: settings.placement,
-    steps,
-    ticksPerMs,
-    keyframeSizes: (prefix, wanted) =>
-      peers
-        .prefix(channel, prefix)
-        .keyframeBytes(wanted)
-        .catch(() => wanted.map(() => null)),
-  })
-  const notes: Notes = { at: now, ticks, ticksPerMs, forecasts, held, algorithm: settings.placement }
-  await disseminator.tend(await catalog.publish(moves, notes, order))
+    : (before?.ticksPerMs ?? Math.max(ticks / CRON_MS, 1 / periodMs))
+  return { forecasts, ticksPerMs }
 }
 
 export async function readPlan(

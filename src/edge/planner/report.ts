@@ -87,13 +87,13 @@ export function report(
     measured: pick(measured),
     serverOps: pick(serverOps),
   })
-  const positions = new Map(model.queries.map(({ query }, q) => [query.id, q]))
+  const positions = new Map(model.queries.map((query, q) => [query.id, q]))
   const sharersOf = sharers(model, survey.queries)
 
   function describe(query: Query): PlannedQuery {
     const { id, label, prefix, listeners, root } = query
     const q = positions.get(id) ?? -1
-    const modelled = q < 0 ? undefined : model.queries[q]
+    const modelled = q < 0 ? undefined : model.modelled(query)
     const phone = new Set(phoneSide(model.graph, root, modelled ? query.cut : query.edgeRoots))
     const nodes = query.nodes.map((node) => nodeOf(model.graph, node))
     const operators = nodes.filter((node) => !isSource(node))

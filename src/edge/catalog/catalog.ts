@@ -221,7 +221,7 @@ export class Catalog {
   survey(): Survey {
     return this.#atomically(() => ({
       version: this.version(),
-      prefixes: this.#graph.prefixes().map(({ id }) => ({ id, operators: this.#graph.operators(id) })),
+      prefixes: this.#graph.prefixes().map(({ id }) => ({ id, operators: this.#graph.outline(id) })),
       queries: this.#queries.all(),
       cohorts: this.#leases.largestCohorts(),
       streams: this.#names.streams,

@@ -95,14 +95,30 @@ export class SharedGraph {
   }
 
   graph(prefix: number): Graph {
-    return graphOf(this.operators(prefix))
+    return graphOf(this.#operators(prefix, (spec) => spec))
   }
 
-  operators(prefix: number): (PlanNode & { refs: number })[] {
+  /**
+   * The nodes with only what places them: no expressions or sizes, so they cannot be run. A planner
+   * holds every operator of the channel at once, and those would be much of its memory.
+   */
+  outline(prefix: number): (PlanNode & { refs: number })[] {
+    const outlines = new Map<string, PlanNode['spec']>()
+    return this.#operators(prefix, (spec) => {
+      const text = JSON.stringify(spec, ['op', 'over', 'stream', 'table'])
+      if (!outlines.has(text)) outlines.set(text, JSON.parse(text) as PlanNode['spec'])
+      return outlines.get(text) as PlanNode['spec']
+    })
+  }
+
+  #operators(
+    prefix: number,
+    kept: (spec: PlanNode['spec']) => PlanNode['spec'],
+  ): (PlanNode & { refs: number })[] {
     const rows = this.#store.exec<OperatorRow>('SELECT * FROM operators WHERE prefix = ? ORDER BY id', prefix)
     return rows.map(({ id, kind, refs, signature: text }) => {
       const [spec, inputs] = JSON.parse(text) as [PlanNode['spec'], number[]]
-      return { id, kind, spec, inputs, refs }
+      return { id, kind, spec: kept(spec), inputs, refs }
     })
   }
 }

@@ -3,6 +3,7 @@ import { ORGANIZATIONS } from '../src/broadcast/format.ts'
 import { STREAM_DEFAULTS } from '../src/edge/stream/definition.ts'
 import { LIMITS } from '../src/limits.ts'
 import { POLICIES } from '../src/mashup/policies.ts'
+import { SQL_NAME } from '../src/names.ts'
 import { ALGORITHM_NAMES, type Algorithm, isAlgorithm } from '../src/placement/algorithms.ts'
 import { COLUMN_TYPES, type Column, type Schema } from '../src/schema.ts'
 import type { LocalTable } from '../src/sql/compile.ts'
@@ -27,7 +28,7 @@ export const channelName = z
 
 export const sqlName = z
   .string()
-  .regex(/^[A-Za-z_][\w-]{0,62}$/, 'Use up to 63 letters, digits, _ and -, starting with a letter or _')
+  .regex(SQL_NAME, 'Use up to 63 letters, digits, _ and -, starting with a letter or _')
 
 export const clientId = z.string().regex(/^[\w-]{8,64}$/, 'Use 8 to 64 letters, digits, _ and -')
 

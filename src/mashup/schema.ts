@@ -1,19 +1,14 @@
 import { z } from 'zod'
 import { checked } from '../checked.ts'
+import { RUN_OPTIONS, SQL_NAME } from '../names.ts'
 import { entriesOf } from './operators/operator.ts'
 import type { Pipe } from './pipe.ts'
-
-/** The run route has options of these names. */
-export const RESERVED_PARAMS = ['format', 'trace']
 
 const operatorId = z.string().regex(/^[\w-]{1,64}$/, 'An id is up to 64 letters, digits, _ and -')
 const paramName = z
   .string()
   .regex(/^\w{1,64}$/, 'A name is up to 64 letters, digits and _')
-  .refine(
-    (name) => !RESERVED_PARAMS.includes(name),
-    `A parameter cannot be called ${RESERVED_PARAMS.join(' or ')}`,
-  )
+  .refine((name) => !RUN_OPTIONS.includes(name), `A parameter cannot be called ${RUN_OPTIONS.join(' or ')}`)
 
 /** Unlike `z.record`, it says what is wrong with a name, and does not drop one in silence. */
 function named<T>(name: z.ZodString, value: z.ZodType<T>): z.ZodType<Record<string, T>> {
@@ -37,7 +32,7 @@ const pipe = z.strictObject({
         .int()
         .min(100)
         .max(30 * 86_400_000),
-      stream: z.string().regex(/^[A-Za-z_][\w-]{0,62}$/, "Expected a stream's name"),
+      stream: z.string().regex(SQL_NAME, "Expected a stream's name"),
       keep: z.int().min(0).max(50_000).default(1000),
     })
     .optional(),

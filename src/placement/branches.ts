@@ -1,3 +1,4 @@
+import { addTo } from '../lists.ts'
 import type { Workload } from './workload.ts'
 
 /** The queries that can be cut at one node, which is their option number `depth`. */
@@ -11,11 +12,7 @@ export function branches(workload: Workload, queries: number[], depth: number): 
   const byNode = new Map<number, number[]>()
   for (const query of queries) {
     const at = workload.queries[query][depth]?.at
-    if (at !== undefined)
-      byNode
-        .set(at, byNode.get(at) ?? [])
-        .get(at)
-        ?.push(query)
+    if (at !== undefined) addTo(byNode, at, query)
   }
   return [...byNode.values()].map((group) => ({ queries: group, depth }))
 }

@@ -1,3 +1,4 @@
+import { addTo } from '../lists.ts'
 import { Heap } from './heap.ts'
 import { joulesPerByte } from './profiles.ts'
 import { type Cohort, nodesOf, type Placement, type Workload, type WorkNode } from './workload.ts'
@@ -37,11 +38,7 @@ class Sequence {
     this.#weights = cohorts.map(waitingCost)
     const readers = new Map<number, number[]>()
     for (const [cohort, own] of this.#reads.entries()) {
-      for (const node of own)
-        readers
-          .set(node, readers.get(node) ?? [])
-          .get(node)
-          ?.push(cohort)
+      for (const node of own) addTo(readers, node, cohort)
     }
     const lacking = this.#reads.map((own) => own.reduce((bytes, node) => bytes + nodes[node].bytes, 0))
     const heap = new Heap()

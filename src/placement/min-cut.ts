@@ -1,3 +1,4 @@
+import { addTo } from '../lists.ts'
 import { type Branch, branches, roots } from './branches.ts'
 import { broadcastBytes, sum } from './energy.ts'
 import { audiencesOf } from './pricing.ts'
@@ -20,12 +21,7 @@ export function powerMinCut(workload: Workload): number[] {
   const audiences = audiencesOf(workload)
   return minCut(workload, ({ queries, depth }) => {
     const byCohort = new Map<number, number[]>()
-    for (const query of queries)
-      for (const c of audiences[query])
-        byCohort
-          .set(c, byCohort.get(c) ?? [])
-          .get(c)
-          ?.push(query)
+    for (const query of queries) for (const c of audiences[query]) addTo(byCohort, c, query)
     let total = 0
     for (const [c, own] of byCohort) {
       const distinct = (which: 'reads' | 'runs'): number[] =>

@@ -7,6 +7,7 @@ import type { StoredPipe } from '../../src/edge/scheduler/repository.ts'
 import type { Item } from '../../src/formats/feeds/item.ts'
 import { OUTPUT_FORMATS, writeFeed } from '../../src/formats/feeds/write.ts'
 import { importPipe } from '../../src/mashup/import.ts'
+import { PIPE_NAME } from '../../src/names.ts'
 import { Problem } from '../../src/problem.ts'
 import { formatTimestamp } from '../../src/values.ts'
 import { type AppContext, type AppEnv, channelOf, gatewayOf } from '../context.ts'
@@ -17,7 +18,7 @@ const MAX_PIPE_BYTES = 1024 * 1024
 
 export const pipes = new Hono<AppEnv>()
 
-const pipeName = z.string().regex(/^\w[\w-]{0,62}$/, 'Use up to 63 letters, digits, _ and -')
+const pipeName = z.string().regex(PIPE_NAME, 'Use up to 63 letters, digits, _ and -')
 const runQuery = z
   .object({
     format: z.enum(['json', ...OUTPUT_FORMATS]).default('json'),

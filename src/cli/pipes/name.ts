@@ -1,7 +1,8 @@
+import { PIPE_NAME } from '../../names.ts'
 import { UsageError } from '../command.ts'
 
 export function isPipeName(text: string): boolean {
-  return /^\w[\w-]{0,62}$/.test(text)
+  return PIPE_NAME.test(text)
 }
 
 /** The name is checked here too, since one such as ".." would lead to another route. */

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import type { Item } from '../../formats/feeds/item.ts'
 import { LIMITS } from '../../limits.ts'
 import type { Warning } from '../../mashup/pipe.ts'
+import { RUN_OPTIONS } from '../../names.ts'
 import { Problem } from '../../problem.ts'
 import { ChannelApi, SERVER_FLAGS, targetOf } from '../api.ts'
 import { parse, refuseExtra, UsageError } from '../command.ts'
@@ -13,8 +14,6 @@ import { isPipeName, pipePath } from './name.ts'
 
 /** Long enough for the server to be the one that says a run took too long. */
 const RUN_TIMEOUT_MS = LIMITS.runMs + 15_000
-/** The run route's own options, which it would not take for parameters. */
-const ROUTE_OPTIONS = ['format', 'trace']
 
 export interface Ran {
   items: Item[]
@@ -69,7 +68,7 @@ async function runStored(
   params: Record<string, string>,
   format: string | undefined,
 ): Promise<Ran> {
-  const stray = ROUTE_OPTIONS.find((option) => Object.hasOwn(params, option))
+  const stray = RUN_OPTIONS.find((option) => Object.hasOwn(params, option))
   if (stray) throw new Problem('invalid-request', `The pipe has no parameter "${stray}".`)
   const path = (query: Record<string, string>): string =>
     `${pipePath(name)}/run?${new URLSearchParams(query)}`

@@ -1,4 +1,5 @@
 import { type Cut, sameCut } from '../../graph/cuts.ts'
+import { addTo } from '../../lists.ts'
 import { type Algorithm, place } from '../../placement/algorithms.ts'
 import { startAt } from '../../placement/best.ts'
 import { Budget } from '../../placement/budget.ts'
@@ -54,11 +55,7 @@ export async function decide(
     : place(workload, algorithm, new Budget(steps), depths.includes(-1) ? undefined : depths)
   const byPrefix = new Map<number, number[]>()
   for (const [q, query] of queries.entries()) {
-    if (!sameCut(current[q].reads, target[q].reads))
-      byPrefix
-        .set(query.prefix, byPrefix.get(query.prefix) ?? [])
-        .get(query.prefix)
-        ?.push(q)
+    if (!sameCut(current[q].reads, target[q].reads)) addTo(byPrefix, query.prefix, q)
   }
 
   const scales = new Scales(algorithm === 'data-min-cut' ? inBytes(workload) : workload, current, target)
@@ -154,12 +151,7 @@ class Scales {
   cost(group: number[]): number {
     const { workload, audiences } = this.#pricing
     const byCohort = new Map<number, number[]>()
-    for (const q of group)
-      for (const c of audiences[q])
-        byCohort
-          .set(c, byCohort.get(c) ?? [])
-          .get(c)
-          ?.push(q)
+    for (const q of group) for (const c of audiences[q]) addTo(byCohort, c, q)
     return sum([...byCohort.keys()], (c) => {
       const nodes = (which: 'reads' | 'runs'): number[] => [
         ...new Set(byCohort.get(c)?.flatMap((q) => workload.queries[q][STAY][which])),

@@ -1,5 +1,5 @@
+import { RUN_OPTIONS } from '../../names.ts'
 import type { Value } from '../../schema.ts'
-import { RESERVED_PARAMS } from '../schema.ts'
 import { type Conf, exprOf, numberExpr, type Setting, textExpr } from './conf.ts'
 import { dateExpr, toCharFormat } from './dates.ts'
 import { parsedDate, quoted } from './fields.ts'
@@ -22,7 +22,7 @@ const computed = (expr: string): Operator => ({ type: 'value', value: { expr } }
 
 export function paramName(written: string): string {
   const name = written.replace(/\W/g, '_').slice(0, 63) || 'input'
-  return RESERVED_PARAMS.includes(name) ? `${name}_` : name
+  return RUN_OPTIONS.includes(name) ? `${name}_` : name
 }
 
 export function paramOf(type: string, conf: Conf): [name: string, fallback: Value] {

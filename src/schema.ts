@@ -45,3 +45,14 @@ export function declarationOf({ columns, time, key }: Schema): Declaration {
 export function schemaOf({ columns, time, key }: Declaration): Schema {
   return { columns: Object.entries(columns).map(([name, type]) => ({ name, type })), time, key }
 }
+
+/**
+ * Rows from before or after a stream gained columns, as a reader of its first `width` columns sees them.
+ * The rows are all of one width, and end in `trailing` values that are no columns and stay at the end.
+ */
+export function fitRows(rows: Row[], width: number, trailing = 0): Row[] {
+  const has = (rows[0]?.length ?? width + trailing) - trailing
+  if (has === width) return rows
+  const padding: Row = new Array(Math.max(0, width - has)).fill(null)
+  return rows.map((row) => row.slice(0, Math.min(has, width)).concat(padding, row.slice(has)))
+}

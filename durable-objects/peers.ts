@@ -9,7 +9,7 @@ const BACKOFF_MS = 50
 
 export interface Env {
   EBBCAST_ADMIN_TOKEN?: string
-  /** Which private addresses feeds may be fetched from. */
+  /** Which private addresses feeds and webhooks may have. */
   EBBCAST_ALLOW_PRIVATE?: string
   DIRECTORY: DurableObjectNamespace
   SETTINGS: DurableObjectNamespace
@@ -20,6 +20,7 @@ export interface Env {
   SCHEDULER: DurableObjectNamespace
   MASHUP: DurableObjectNamespace
   FEED: DurableObjectNamespace
+  COURIER: DurableObjectNamespace
 }
 
 export function peersOf(env: Env): Peers {
@@ -38,6 +39,7 @@ export function peersOf(env: Env): Peers {
     scheduler: (channel) => remote(native(env.SCHEDULER, channel)),
     mashup: (channel, id) => remote(native(env.MASHUP, `${channel}/${id}`)),
     feed: (channel, host) => remote(native(env.FEED, `${channel}/${host}`)),
+    courier: (id) => remote(native(env.COURIER, id)),
   }
 }
 

@@ -3,6 +3,7 @@ import { app } from './app.ts'
 import { gatewayOf } from './context.ts'
 
 export { Catalog } from '../durable-objects/catalog.ts'
+export { Courier } from '../durable-objects/courier.ts'
 export { Directory } from '../durable-objects/directory.ts'
 export { Disseminator } from '../durable-objects/disseminator.ts'
 export { Feed } from '../durable-objects/feed.ts'

@@ -1,4 +1,5 @@
 import type { Catalog } from './catalog/catalog.ts'
+import type { Courier } from './courier/courier.ts'
 import type { Directory } from './directory.ts'
 import type { Disseminator } from './disseminator/disseminator.ts'
 import type { Feed } from './feed/feed.ts'
@@ -23,4 +24,6 @@ export interface Peers {
   scheduler(channel: ChannelKey): Remote<Scheduler>
   mashup(channel: ChannelKey, id: number): Remote<Mashup>
   feed(channel: ChannelKey, host: string): Remote<Feed>
+  /** `id` is unique in the deployment, and never reused. */
+  courier(id: string): Remote<Courier>
 }

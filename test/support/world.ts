@@ -3,6 +3,7 @@ import { answer } from '../../durable-objects/host.ts'
 import { databaseOver } from '../../src/cli/sqlite.ts'
 import { Catalog } from '../../src/edge/catalog/catalog.ts'
 import { clock } from '../../src/edge/clock.ts'
+import { Courier } from '../../src/edge/courier/courier.ts'
 import { Directory } from '../../src/edge/directory.ts'
 import { Disseminator } from '../../src/edge/disseminator/disseminator.ts'
 import { Feed } from '../../src/edge/feed/feed.ts'
@@ -36,6 +37,7 @@ const LOGIC = {
   scheduler: Scheduler,
   mashup: Mashup,
   feed: Feed,
+  courier: Courier,
 }
 
 /** One Durable Object: storage and an alarm that last, and an instance that can be evicted at any await. */
@@ -83,7 +85,7 @@ class Slot {
     const { now, within } = this.world.clock
     instance.logic = new LOGIC[this.kind](
       { db, setAlarm, report, now, within },
-      this.kind === 'feed' ? this.world.network : this.world.peersFor(alive),
+      ['feed', 'courier'].includes(this.kind) ? this.world.network : this.world.peersFor(alive),
     )
     return instance
   }
@@ -96,7 +98,7 @@ export class World {
   slots = new Map<string, Slot>()
   /** Errors that objects reported, other than lost calls. */
   reported = []
-  /** What feeds are fetched through. Nothing leaves the process. */
+  /** What feeds are fetched and webhooks called through. Nothing leaves the process. */
   network = { allowed: '', fetch: async (_url, _init) => new Response('', { status: 404 }) }
   skewMs = 0
   clock = { now: () => Date.now() + this.skewMs, within: clock.within }

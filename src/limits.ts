@@ -47,4 +47,13 @@ export const LIMITS = {
   feedBytes: 8 * MB,
   feedMs: 15_000,
   feedRedirects: 5,
+
+  /** A trigger's queue takes no further step once it has this many calls, or this many bytes. */
+  triggerCalls: 10_000,
+  triggerBytes: 64 * MB,
+  triggerFailedCalls: 100,
+  callsAtOnce: 6,
+  callBytes: MB,
+  callMs: 15_000,
+  callRetryMs: 86_400_000,
 } as const

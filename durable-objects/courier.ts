@@ -12,4 +12,8 @@ export class Courier extends DurableObject<Env> {
   call(method: string, args: unknown[]): Promise<Answer> {
     return answer(this.logic, method, args)
   }
+
+  override alarm(): Promise<void> {
+    return this.logic.deliver()
+  }
 }

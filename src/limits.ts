@@ -7,6 +7,8 @@ export const LIMITS = {
   batchCells: 2_000_000,
   rowBytes: 256 * 1024,
   columns: 200,
+  types: 500,
+  typeParents: 16,
   streamBytes: 256 * MB,
   tableRows: 200_000,
   tableBytes: 16 * MB,

@@ -10,6 +10,7 @@ const STATUS = {
   'unknown-stream': 404,
   'unknown-query': 404,
   'unknown-pipe': 404,
+  'unknown-type': 404,
   'unknown-trigger': 404,
   'not-yet': 404,
   conflict: 409,

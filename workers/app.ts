@@ -11,6 +11,7 @@ import { pipes } from './routes/pipes.ts'
 import { queries } from './routes/queries.ts'
 import { streams } from './routes/streams.ts'
 import { subscriptions } from './routes/subscriptions.ts'
+import { types } from './routes/types.ts'
 
 export const app = new Hono<AppEnv>({ strict: false })
 
@@ -41,6 +42,7 @@ app.use(
 )
 
 app.get('/v1/health', (c) => c.json({ status: 'ok' }))
+app.route('/v1/types', types)
 app.route('/v1/channels', channels)
 for (const routes of [streams, queries, subscriptions, broadcast, pipes])
   app.route('/v1/channels/:channel', routes)

@@ -68,17 +68,19 @@ export const tokenBody = z.strictObject({
   ttlMs: between(1000, 10 * YEAR_MS).default(DAY_MS),
 })
 
+const COLUMNS_EXPECTED = 'Expected an object of column names and types, such as {"price": "number"}'
+const COLUMN_COUNT = `Declare from 1 to ${LIMITS.columns} columns`
+
 /** Read by entries, because a record schema would drop a column named `__proto__`. */
-const columns = z
+const anyColumns = z
   .custom<object>((value) => typeof value === 'object' && value !== null && !Array.isArray(value), {
-    error: 'Expected an object of column names and types, such as {"price": "number"}',
+    error: COLUMNS_EXPECTED,
   })
   .transform((declared, context): Column[] => {
     const entries = Object.entries(declared)
     const refuse = (message: string, ...path: string[]): void =>
       context.addIssue({ code: 'custom', message, path })
-    if (entries.length === 0 || entries.length > LIMITS.columns)
-      refuse(`Declare from 1 to ${LIMITS.columns} columns`)
+    if (entries.length > LIMITS.columns) refuse(COLUMN_COUNT)
     const seen = new Set<string>()
     for (const [name, type] of entries) {
       if (!COLUMN_TYPES.includes(type)) refuse(`The type must be one of ${COLUMN_TYPES.join(', ')}`, name)
@@ -89,6 +91,8 @@ const columns = z
     }
     return entries.map(([name, type]) => ({ name, type }))
   })
+
+const columns = anyColumns.refine((all) => all.length > 0, COLUMN_COUNT)
 
 const key = z.array(z.string()).min(1).optional()
 
@@ -115,15 +119,33 @@ function resolveNames(declared: Schema, context: z.RefinementCtx): Schema {
   }
 }
 
-export const streamBody = z.strictObject({
-  columns,
+export const typeBody = z.strictObject({
+  extends: z
+    .union([z.string().transform((name) => [name]), z.array(z.string()).max(LIMITS.typeParents)], {
+      error: "Expected a type's name, or an array of them",
+    })
+    .default([]),
+  columns: anyColumns.default([]),
   time: z.string().optional(),
-  key,
-  latenessMs: between(0, YEAR_MS).default(STREAM_DEFAULTS.latenessMs),
-  idleMs: between(0, Number.MAX_SAFE_INTEGER).default(STREAM_DEFAULTS.idleMs),
-  retentionMs: between(1, 100 * YEAR_MS).default(STREAM_DEFAULTS.retentionMs),
-  private: z.boolean().default(STREAM_DEFAULTS.private),
+  payload: z.boolean().default(false),
 })
+
+export const streamBody = z
+  .strictObject({
+    type: z.string().optional(),
+    columns: anyColumns.optional(),
+    time: z.string().optional(),
+    key,
+    latenessMs: between(0, YEAR_MS).default(STREAM_DEFAULTS.latenessMs),
+    idleMs: between(0, Number.MAX_SAFE_INTEGER).default(STREAM_DEFAULTS.idleMs),
+    retentionMs: between(1, 100 * YEAR_MS).default(STREAM_DEFAULTS.retentionMs),
+    private: z.boolean().default(STREAM_DEFAULTS.private),
+  })
+  .superRefine(({ type, columns }, context) => {
+    if (type !== undefined || columns?.length) return
+    const message = `${columns ? COLUMN_COUNT : COLUMNS_EXPECTED}, or give a type`
+    context.addIssue({ code: 'custom', message, path: ['columns'] })
+  })
 
 export const schemaBody = z.custom<Schema>().transform(resolveNames)
 

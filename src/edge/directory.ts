@@ -2,11 +2,15 @@ import { Problem } from '../problem.ts'
 import type { ChannelKey } from './peers.ts'
 import type { Platform } from './platform.ts'
 import { Store } from './store.ts'
+import type { Format } from './types/format.ts'
+import type { TypeDefinition } from './types/hierarchy.ts'
+import { type Dependant, type DescribedType, Registry, TYPES_TABLE } from './types/registry.ts'
 
 const MIGRATIONS = [
   [
     'CREATE TABLE channels (name TEXT PRIMARY KEY, incarnation TEXT NOT NULL) WITHOUT ROWID',
     'CREATE TABLE doomed (key TEXT PRIMARY KEY) WITHOUT ROWID',
+    TYPES_TABLE,
   ],
 ]
 
@@ -22,13 +26,15 @@ export function keyOf({ name, incarnation }: ChannelRef): ChannelKey {
   return `${name}/${incarnation}`
 }
 
-/** The list of channels, and of deleted ones whose objects still hold storage. */
+/** The list of channels, the deleted ones whose objects still hold storage, and the types that they share. */
 export class Directory {
   readonly #store: Store
+  readonly #registry: Registry
 
   constructor(platform: Platform) {
     this.#store = new Store(platform.db, MIGRATIONS)
     this.#store.create()
+    this.#registry = new Registry(this.#store)
   }
 
   list(): ChannelRef[] {
@@ -80,5 +86,39 @@ export class Directory {
 
   forget(key: ChannelKey): void {
     this.#store.exec('DELETE FROM doomed WHERE key = ?', key)
+  }
+
+  types(): DescribedType[] {
+    return this.#registry.list()
+  }
+
+  type(name: string): DescribedType {
+    return this.#registry.get(name)
+  }
+
+  /** By each name as it is given here. An unknown one is refused. */
+  formats(names: string[]): Record<string, Format> {
+    return Object.fromEntries(names.map((name) => [name, this.#registry.get(name).format]))
+  }
+
+  /** Leaves out the names that are unknown. */
+  findFormats(names: string[]): Record<string, Format> {
+    return this.formats(names.filter((name) => this.#registry.has(name)))
+  }
+
+  typeFamily(name: string): Record<string, Format> {
+    return this.#registry.family(name)
+  }
+
+  previewType(type: TypeDefinition): Record<string, Format> {
+    return this.#registry.preview(type)
+  }
+
+  putType(type: TypeDefinition, streams: Dependant[]): DescribedType {
+    return this.#registry.put(type, streams)
+  }
+
+  deleteType(name: string, streams: Dependant[]): void {
+    this.#registry.delete(name, streams)
   }
 }

@@ -14,6 +14,7 @@ export class TestChannel {
   constructor(fetch, name) {
     this.fetch = fetch
     this.name = name
+    this.base = `/v1/channels/${name}`
   }
 
   request(method, path, body?, headers = {}) {
@@ -23,7 +24,7 @@ export class TestChannel {
       ...(isRaw ? {} : { 'content-type': 'application/json' }),
       ...headers,
     }
-    return this.fetch(`${ORIGIN}/v1/channels/${this.name}${path}`, {
+    return this.fetch(`${ORIGIN}${this.base}${path}`, {
       method,
       headers: Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined)),
       body: isRaw ? body : JSON.stringify(body),
@@ -91,6 +92,9 @@ export class TestChannel {
     await Promise.all(this.#phones.splice(0).map(({ client }) => client.close()))
   }
 }
+
+/** The registry of types, with a channel's `request`, `ok` and `refused`. */
+export const typesOver = (fetch) => Object.assign(new TestChannel(fetch, ''), { base: '/v1/types' })
 
 /** Watches a query and keeps all that it is told. */
 export async function record({ client }, sql, options?) {

@@ -7,7 +7,7 @@ import { Reader } from '../../src/broadcast/reader.ts'
 import { ALGORITHMS } from '../../src/placement/algorithms.ts'
 import { app } from '../../workers/app.ts'
 import worker from '../../workers/index.ts'
-import { ADMIN, ORIGIN, record, TestChannel } from '../support/api.ts'
+import { ADMIN, ORIGIN, record, TestChannel, typesOver } from '../support/api.ts'
 import { TRADES, trade } from '../support/market.ts'
 import { createChannel, workerFetch } from './harness.ts'
 
@@ -131,6 +131,21 @@ describe('every route', () => {
     await expectAccess(undefined, ['listen'], 401)
     await channel.ok('PATCH', '', { public: false })
     await expectAccess(undefined, [], 401)
+  })
+
+  it('of the types is open to the admin secret alone', async () => {
+    const token = await tokenFor(await createChannel({ public: true }), ['publish', 'query'])
+    const types = typesOver(workerFetch)
+    for (const [method, path, body] of [
+      ['PUT', '/Trade', { columns: TRADES.columns }],
+      ['GET', '/Trade'],
+      ['GET', ''],
+      ['DELETE', '/Trade'],
+    ]) {
+      expect((await types.refused(method, path, body, bearer(undefined))).status).toBe(401)
+      expect((await types.refused(method, path, body, bearer(token))).status).toBe(403)
+      await types.ok(method, path, body)
+    }
   })
 
   it('tells a stranger nothing about which channels exist', async () => {

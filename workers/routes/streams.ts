@@ -3,6 +3,7 @@ import { sha256 } from 'hono/utils/crypto'
 import { checked } from '../../src/checked.ts'
 import type { StreamDefinition } from '../../src/edge/stream/definition.ts'
 import type { Idempotency } from '../../src/edge/stream/receipts.ts'
+import { combine } from '../../src/edge/types/format.ts'
 import { formatOf, type ReadOptions, readEvents } from '../../src/formats/events.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { Problem } from '../../src/problem.ts'
@@ -18,7 +19,8 @@ export const streams = new Hono<AppEnv>()
 /** What clients send when they were told nothing. The format is then worked out from the body. */
 const VAGUE_TYPES = /^\s*(text\/plain|application\/(octet-stream|x-www-form-urlencoded)|$)/i
 
-function describe({ id: _, name, schema, ...settings }: StreamDefinition): object {
+function describe(stream: StreamDefinition): object {
+  const { id: _id, firstWidth: _width, revision: _revision, name, schema, ...settings } = stream
   return { name, ...declarationOf(schema), ...settings }
 }
 
@@ -33,9 +35,15 @@ streams.get('/streams/:name', needs('publish'), async (c) => {
 
 streams.put('/streams/:name', needs('admin'), async (c) => {
   const name = checked(sqlName, c.req.param('name'), "The stream's name")
-  const { columns, time, key, ...settings } = await jsonBody(c, streamBody)
-  const schema = checked(schemaBody, { columns, time, key }, 'The body')
-  return c.json(describe(await gatewayOf(c.env).streams.put(channelOf(c), { name, schema, ...settings })))
+  const { type: typeName, columns = [], time, key, ...settings } = await jsonBody(c, streamBody)
+  const gateway = gatewayOf(c.env)
+  const type = typeName === undefined ? undefined : await gateway.peers.directory().type(typeName)
+  const inherited = type ? [{ ...type.format, owner: `the type "${type.name}"` }] : []
+  const format = combine([...inherited, { columns, time, owner: 'the stream' }])
+  const schema = checked(schemaBody, { ...format, key }, 'The body')
+  return c.json(
+    describe(await gateway.streams.put(channelOf(c), { name, schema, type: type?.name, ...settings })),
+  )
 })
 
 streams.delete('/streams/:name', needs('admin'), async (c) => {

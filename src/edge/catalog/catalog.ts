@@ -8,13 +8,15 @@ import type { ChannelKey } from '../peers.ts'
 import type { Platform } from '../platform.ts'
 import type { PrefixPlan } from '../prefix/plan.ts'
 import { Store } from '../store.ts'
-import type { StreamDefinition } from '../stream/definition.ts'
+import type { StreamDefinition, WantedStream } from '../stream/definition.ts'
+import type { Format } from '../types/format.ts'
 import { Definitions, type DescribedQuery } from './definitions.ts'
 import { type Audience, type Lease, Leases } from './leases.ts'
 import { type NamedQuery, Names } from './names.ts'
 import { Queries, type Query } from './queries.ts'
 import { SharedGraph } from './shared-graph.ts'
 import { current, increment, MIGRATIONS } from './tables.ts'
+import { type Fit, Widening } from './widening.ts'
 
 /** A phone's terms. `namedOnly` is the listen scope. */
 export type Terms = Omit<Lease, 'queries' | 'expires'> & { leaseMs: number; namedOnly: boolean }
@@ -88,12 +90,39 @@ export class Catalog {
     return this.#atomically(() => this.#names.stream(name))
   }
 
-  putStream(stream: Omit<StreamDefinition, 'id'>): StreamDefinition {
+  findStream(name: string): StreamDefinition | undefined {
+    return this.#atomically(() => this.#names.findStream(name))
+  }
+
+  putStream(stream: WantedStream): StreamDefinition {
     return this.#atomically(() => this.#definitions.putStream(stream))
   }
 
   deleteStream(name: string, force: boolean): void {
     this.#atomically(() => this.#definitions.deleteStream(name, force))
+  }
+
+  /** Streams whose objects may not have their latest definition. */
+  unsettledStreams(): StreamDefinition[] {
+    return this.#atomically(() => this.#names.unsettledStreams())
+  }
+
+  /** Notes that a stream's object has this revision, and says whether the stream still exists. */
+  settleStream(id: number, revision: number): boolean {
+    return this.#atomically(() => this.#names.settleStream(id, revision))
+  }
+
+  typesInUse(): string[] {
+    return this.#atomically(() => [...new Set(this.#names.streams.flatMap(({ type }) => type ?? []))])
+  }
+
+  /** What `followTypes` would do. */
+  tryTypes(formats: Record<string, Format>): Fit[] {
+    return this.#atomically(() => new Widening(this.#names).fits(formats))
+  }
+
+  followTypes(formats: Record<string, Format>): void {
+    this.#atomically(() => this.#definitions.followTypes(formats))
   }
 
   /** Deleted streams whose objects may still hold storage. */

@@ -4,12 +4,20 @@ import { graphOf, type Output } from '../../graph/plan.ts'
 import { Problem } from '../../problem.ts'
 import { type CompiledQuery, compile } from '../../sql/compile.ts'
 import type { Store } from '../store.ts'
-import type { StreamDefinition } from '../stream/definition.ts'
+import { type StreamDefinition, shapeRefusal, type WantedStream } from '../stream/definition.ts'
+import { breakingChanges, type Format, quoted, widened } from '../types/format.ts'
 import type { NamedQuery, Names } from './names.ts'
 import { type Origin, type Queries, type Query, streamsOf } from './queries.ts'
 import { increment } from './tables.ts'
+import { Widening } from './widening.ts'
 
 export type DescribedQuery = Omit<NamedQuery, 'revision'> & Omit<Output, 'order'> & { parameters: string[] }
+
+/** The queries that read a stream or a named query. */
+interface Readers {
+  named: NamedQuery[]
+  running: Query[]
+}
 
 /** What an admin may do to streams and named queries, given what depends on them. */
 export class Definitions {
@@ -23,21 +31,20 @@ export class Definitions {
     this.#queries = queries
   }
 
-  putStream(wanted: Omit<StreamDefinition, 'id'>): StreamDefinition {
+  /** A stream that exists may gain columns, which touches no plan. The rest of its shape is fixed. */
+  putStream(wanted: WantedStream): StreamDefinition {
     const before = this.#names.findStream(wanted.name)
-    if (before && shapeOf(before) !== shapeOf(wanted)) {
-      throw new Problem(
-        'conflict',
-        `The stream "${before.name}" exists with other columns, time or key, and those cannot change. ` +
-          'Delete it first, or use another name.',
-      )
-    }
-    if (before && before.private !== wanted.private) this.#clearStream(before, false, 'change its privacy')
     const stream = before
-      ? { ...wanted, id: before.id, name: before.name, schema: before.schema }
-      : { ...wanted, id: increment(this.#store, 'id') }
+      ? this.#changed(before, wanted)
+      : { ...wanted, id: increment(this.#store, 'id'), firstWidth: wanted.schema.columns.length, revision: 0 }
     this.#names.putStream(stream)
     return stream
+  }
+
+  /** Gives streams the columns that their types have gained. One that cannot take them stays as it is. */
+  followTypes(formats: Record<string, Format>): void {
+    for (const { stream, grows } of new Widening(this.#names).fits(formats))
+      if (grows) this.#names.putStream({ ...stream, revision: stream.revision + 1 })
   }
 
   deleteStream(name: string, force: boolean): void {
@@ -78,7 +85,12 @@ export class Definitions {
   deleteQuery(name: string, force: boolean): void {
     const query = this.#names.query(name)
     const named = this.#namedReading((compiled) => compiled.named.includes(query.name), query)
-    this.#clear(`the named query "${query.name}"`, named, this.#including(query.name), force, 'delete it')
+    this.#clear(
+      `the named query "${query.name}"`,
+      { named, running: this.#including(query.name) },
+      force,
+      'delete it',
+    )
     this.#names.deleteQuery(query)
   }
 
@@ -95,6 +107,17 @@ export class Definitions {
       named: Object.fromEntries(compiled.named.map((name) => [name, this.#names.query(name).revision])),
       permanent: isNamed && compiled.parameters.length === 0,
     }
+  }
+
+  #changed(before: StreamDefinition, wanted: WantedStream): StreamDefinition {
+    const { id, name, firstWidth, revision } = before
+    const changes = breakingChanges(before.schema, wanted.schema)
+    if (changes.length > 0) throw shapeRefusal(name, changes, dependantsOf(this.#readers(id), false))
+    if (before.private !== wanted.private) this.#clearStream(before, false, 'change its privacy')
+    const schema = widened(before.schema, wanted.schema.columns)
+    const stream = { ...wanted, id, name, schema, firstWidth, revision: revision + 1 }
+    if (schema.columns.length > before.schema.columns.length) new Widening(this.#names).widen(stream)
+    return stream
   }
 
   /** A named query with running state starts counting when it is defined, whether or not anyone listens. */
@@ -121,31 +144,34 @@ export class Definitions {
     return this.#names.queries.filter((query) => query !== except && reads(compile(query, this.#names)))
   }
 
-  #clearStream({ id, name }: StreamDefinition, force: boolean, action: string): void {
-    const named = this.#namedReading((compiled) => streamsOf(compiled.nodes).includes(id))
-    const running = this.#queries.all().filter((query) => query.streams.includes(id))
-    this.#clear(`the stream "${name}"`, named, running, force, action)
+  #readers(stream: number): Readers {
+    return {
+      named: this.#namedReading((compiled) => streamsOf(compiled.nodes).includes(stream)),
+      running: this.#queries.all().filter((query) => query.streams.includes(stream)),
+    }
   }
 
-  /** Removes the running queries, unless a named query depends on the thing or, without `force`, someone listens. */
-  #clear(what: string, named: NamedQuery[], running: Query[], force: boolean, action: string): void {
-    const watched = force ? [] : running.filter((query) => query.listeners > 0)
-    const dependants = [
-      ...new Set([...named.map((query) => query.name), ...watched.map((query) => query.label)]),
-    ]
+  #clearStream({ id, name }: StreamDefinition, force: boolean, action: string): void {
+    this.#clear(`the stream "${name}"`, this.#readers(id), force, action)
+  }
+
+  /** Removes the running queries, unless the thing has dependants. */
+  #clear(what: string, readers: Readers, force: boolean, action: string): void {
+    const dependants = dependantsOf(readers, force)
     if (dependants.length > 0) {
-      const list = dependants.slice(0, 10).map((label) => `"${label.slice(0, 200)}"`)
       const advice =
-        named.length === 0 && action === 'delete it' ? ' Add ?force=true to end the subscriptions.' : ''
-      const detail = `Cannot ${action}: ${what} is in use by ${list.join(', ')}${dependants.length > 10 ? ' and more' : ''}.`
+        readers.named.length === 0 && action === 'delete it'
+          ? ' Add ?force=true to end the subscriptions.'
+          : ''
+      const detail = `Cannot ${action}: ${what} is in use by ${quoted(dependants)}.`
       throw new Problem('in-use', detail + advice, { dependants })
     }
-    for (const query of running) this.#queries.remove(query)
+    for (const query of readers.running) this.#queries.remove(query)
   }
 }
 
-/** The order of columns in a JSON object means nothing. */
-function shapeOf({ schema }: Pick<StreamDefinition, 'schema'>): string {
-  const columns = schema.columns.map(({ name, type }) => `${type} ${name}`).sort()
-  return JSON.stringify([columns, schema.time, schema.key?.toSorted()])
+/** The named queries and, without `force`, those that someone listens to. */
+function dependantsOf({ named, running }: Readers, force: boolean): string[] {
+  const watched = force ? [] : running.filter((query) => query.listeners > 0)
+  return [...new Set([...named.map((query) => query.name), ...watched.map((query) => query.label)])]
 }

@@ -58,9 +58,24 @@ export class Names implements Namespace {
     )
   }
 
+  /** The stream stays among the unsettled until its object is known to have this definition. */
   putStream(stream: StreamDefinition): void {
     if (this.findQuery(stream.name)) throw taken(stream.name, 'a named query')
     this.streams = this.#put('streams', this.streams, stream, LIMITS.channelStreams)
+    this.#store.exec('INSERT OR IGNORE INTO unsettled_streams VALUES (?)', stream.id)
+  }
+
+  unsettledStreams(): StreamDefinition[] {
+    const ids = new Set(
+      this.#store.exec<{ id: number }>('SELECT id FROM unsettled_streams').map((row) => row.id),
+    )
+    return this.streams.filter(({ id }) => ids.has(id))
+  }
+
+  settleStream(id: number, revision: number): boolean {
+    const stream = this.streams.find((each) => each.id === id)
+    if (stream?.revision === revision) this.#store.exec('DELETE FROM unsettled_streams WHERE id = ?', id)
+    return stream !== undefined
   }
 
   putQuery(query: NamedQuery): void {
@@ -71,6 +86,7 @@ export class Names implements Namespace {
   /** The stream stays among the doomed until its object is known to be erased. */
   deleteStream({ id, name }: StreamDefinition): void {
     this.#store.exec('DELETE FROM streams WHERE name = ?', name)
+    this.#store.exec('DELETE FROM unsettled_streams WHERE id = ?', id)
     this.#store.exec('INSERT INTO doomed_streams VALUES (?)', id)
     this.load()
   }

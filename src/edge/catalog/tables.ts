@@ -4,6 +4,7 @@ export const MIGRATIONS: Migrations = [
   [
     'CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID',
     'CREATE TABLE streams (name TEXT PRIMARY KEY COLLATE NOCASE, definition TEXT NOT NULL)',
+    'CREATE TABLE unsettled_streams (id INTEGER PRIMARY KEY)',
     'CREATE TABLE doomed_streams (id INTEGER PRIMARY KEY)',
     'CREATE TABLE named_queries (name TEXT PRIMARY KEY COLLATE NOCASE, definition TEXT NOT NULL)',
     'CREATE TABLE prefixes (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, version INTEGER NOT NULL)',

@@ -7,6 +7,7 @@ import type { Clock } from '../platform.ts'
 import type { ChannelSettings, RevisedSettings } from '../settings.ts'
 import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
+import { settle } from './settle.ts'
 
 /** The fractions of its multiples spread evenly from 0 to 1. */
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2
@@ -71,6 +72,7 @@ export class Channels {
     return this.#creating(channel, async () => {
       await replan(this.#peers, channel.key, channel.settings, this.#clock.now(), steps)
       await this.#peers.scheduler(channel.key).configure(channel.key, channel.settings)
+      await settle(this.#peers, channel.key)
       await this.eraseDoomedStreams(channel.key)
     })
   }

@@ -5,6 +5,7 @@ import { Cycles } from './cycles.ts'
 import { Pipes } from './pipes.ts'
 import { Streams } from './streams.ts'
 import { Subscriptions } from './subscriptions.ts'
+import { Types } from './types.ts'
 
 /** What the routes call. There is one for each isolate, and all that it holds is cache. */
 export interface Gateway {
@@ -12,6 +13,7 @@ export interface Gateway {
   clock: Clock
   channels: Channels
   streams: Streams
+  types: Types
   subscriptions: Subscriptions
   cycles: Cycles
   pipes: Pipes
@@ -25,6 +27,7 @@ export function createGateway(peers: Peers, clock: Clock): Gateway {
     clock,
     channels,
     streams,
+    types: new Types(peers),
     pipes: new Pipes(peers, clock, channels, streams),
     subscriptions: new Subscriptions(peers, channels),
     cycles: new Cycles(peers, clock),

@@ -1,13 +1,16 @@
-import { Problem } from '../../problem.ts'
 import type { Events, Schema } from '../../schema.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
-import type { StreamDefinition } from '../stream/definition.ts'
+import { type StreamDefinition, shapeRefusal, type WantedStream } from '../stream/definition.ts'
 import type { Idempotency, Receipt } from '../stream/receipts.ts'
 import type { StreamStatus } from '../stream/stream.ts'
 import type { Channels } from './channels.ts'
 import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
+import { define, settle } from './settle.ts'
+
+/** Each further attempt at an append follows a change to the stream's definition. */
+const APPEND_ATTEMPTS = 4
 
 /** Defining streams and appending to them. The Catalog has the last word on a stream's definition. */
 export class Streams {
@@ -31,12 +34,16 @@ export class Streams {
     return { ...stream, ...(await this.#peers.stream(key, stream.id).status()) }
   }
 
-  async put(channel: string, wanted: Omit<StreamDefinition, 'id'>): Promise<StreamDefinition> {
+  async put(channel: string, wanted: WantedStream): Promise<StreamDefinition> {
     const { key } = await this.#channels.get(channel)
-    const stream = await this.#peers.catalog(key).putStream(wanted)
-    await this.#define(key, stream)
+    const catalog = this.#peers.catalog(key)
+    const before = wanted.schema.key && (await catalog.findStream(wanted.name))
+    if (before) await this.#peers.stream(key, before.id).checkWidth(wanted.schema.columns.length)
+    await catalog.putStream(wanted).catch((error) => this.#refuseWithPipes(key, wanted.name, error))
+    await settle(this.#peers, key)
     await this.#channels.propagate(key)
-    return this.#recent.set(`${key}/${wanted.name.toLowerCase()}`, stream)
+    // Its type may have gained columns meanwhile.
+    return this.#recent.set(`${key}/${wanted.name.toLowerCase()}`, await catalog.stream(wanted.name))
   }
 
   async delete(channel: string, name: string, force: boolean): Promise<void> {
@@ -60,37 +67,40 @@ export class Streams {
       const lookUp = (): Promise<StreamDefinition> =>
         this.#recent.get(cacheKey, () => this.#peers.catalog(key).stream(name))
       const append = async ({ id, schema }: StreamDefinition): Promise<Receipt> => {
-        const { wake, ...receipt } = await this.#peers.stream(key, id).append(read(schema), idempotency)
+        const { wake, ...receipt } = await this.#peers.stream(key, id).append(read(schema), idempotency, true)
         // The events are safe whether or not the wake arrives, and the cron covers one that is lost.
         if (wake) await Promise.allSettled([this.#peers.disseminator(key).wake()])
         return receipt
       }
 
-      const known = await lookUp()
-      try {
-        return await append(known)
-      } catch (error) {
-        if (!isProblem(error, 'unknown-stream', 'invalid-batch')) throw error
-        // The stream may have been made anew through another isolate, or its creation cut short.
-        this.#recent.delete(cacheKey)
-        const stream = await lookUp()
-        if (error.code === 'unknown-stream') await this.#define(key, stream)
-        else if (stream.id === known.id) throw error
-        return append(stream)
+      let stream = await lookUp()
+      for (let attempt = 1; ; attempt++) {
+        try {
+          return await append(stream)
+        } catch (error) {
+          if (!isProblem(error, 'unknown-stream', 'invalid-batch', 'conflict')) throw error
+          if (attempt === APPEND_ATTEMPTS) throw error
+          // The stream may have been widened or made anew through another isolate, or that cut short.
+          const known = stream
+          this.#recent.delete(cacheKey)
+          stream = await lookUp()
+          if (error.code !== 'invalid-batch') await define(this.#peers, key, stream)
+          else if (stream.id === known.id && stream.revision === known.revision) throw error
+        }
       }
     })
   }
 
-  /** Creates the stream's object, and erases it again if a deletion got in between, since nothing else would. */
-  async #define(key: ChannelKey, stream: StreamDefinition): Promise<void> {
-    const object = this.#peers.stream(key, stream.id)
-    await object.define(stream)
+  /** The Catalog does not know of pipes, so they are added to its refusal of a change of shape. */
+  async #refuseWithPipes(key: ChannelKey, name: string, refusal: unknown): Promise<never> {
+    if (!isProblem(refusal, 'conflict', 'in-use') || !refusal.members.changes) throw refusal
+    const { changes, dependants = [] } = refusal.members as { changes: string[]; dependants?: string[] }
     try {
-      if ((await this.#peers.catalog(key).stream(stream.name)).id === stream.id) return
-      throw new Problem('unknown-stream', 'The stream has been deleted.')
+      await this.#peers.scheduler(key).checkUnpublished(name)
     } catch (error) {
-      if (isProblem(error, 'unknown-stream', 'unknown-channel')) await object.destroy()
-      throw error
+      if (!isProblem(error, 'in-use')) throw error
+      throw shapeRefusal(name, changes, [...dependants, ...(error.members.dependants as string[])])
     }
+    throw refusal
   }
 }

@@ -1,13 +1,34 @@
+import { Problem } from '../../problem.ts'
 import type { Schema } from '../../schema.ts'
+import { quoted } from '../types/format.ts'
 
-export interface StreamDefinition {
-  id: number
+/** A stream as an admin asks for it. */
+export interface WantedStream {
   name: string
   schema: Schema
+  /** The registry's type that it was declared by, and whose new columns it gains. */
+  type?: string
   latenessMs: number
   idleMs: number
   retentionMs: number
   private: boolean
 }
 
+export interface StreamDefinition extends WantedStream {
+  id: number
+  /** How many columns it was created with. Columns are only ever added, and at the end. */
+  firstWidth: number
+  /** Rises with each change, so that a definition which arrives late cannot undo a newer one. */
+  revision: number
+}
+
 export const STREAM_DEFAULTS = { latenessMs: 0, idleMs: 30_000, retentionMs: 86_400_000, private: false }
+
+/** Stored rows depend on a stream's shape, so breaking it is refused even where nothing else does. */
+export function shapeRefusal(name: string, changes: string[], dependants: string[]): Problem {
+  const refused = `Cannot ${changes.join(', or ')}: the stream "${name}"`
+  if (dependants.length > 0)
+    return new Problem('in-use', `${refused} is in use by ${quoted(dependants)}.`, { changes, dependants })
+  const detail = `${refused} exists, and can only gain columns. Delete it first, or use another name.`
+  return new Problem('conflict', detail, { changes })
+}

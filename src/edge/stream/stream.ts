@@ -1,7 +1,7 @@
 import { encodeBatch } from '../../broadcast/encode-batch.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
-import { columnIndex, type Events } from '../../schema.ts'
+import { columnIndex, type Events, fitRows } from '../../schema.ts'
 import type { Platform } from '../platform.ts'
 import { Store } from '../store.ts'
 import type { StreamDefinition } from './definition.ts'
@@ -59,20 +59,32 @@ export class Stream {
     this.#head = this.#storedHead()
   }
 
+  /** Nothing stored is rewritten for new columns: each entry of the log keeps the width that it came with. */
   define(definition: StreamDefinition): void {
     const before = this.#definition
+    if (before && before.revision > definition.revision) return
     if (before && before.idleMs !== definition.idleMs) this.#settle(before.idleMs)
     this.#store.create(() => this.#store.putRecord('definition', definition))
     this.#definition = definition
+    if (before?.schema.columns.length !== definition.schema.columns.length) this.#table = undefined
     if (this.#head.cursor > 0) this.trim()
   }
 
-  /** All or nothing. `wake` asks the caller to wake the Disseminator. */
-  append(events: Events, idempotency?: Idempotency): Receipt & { wake: boolean } {
+  /** Refuses a number of columns that would take a table over its size. */
+  checkWidth(width: number): void {
+    if (this.#definition?.schema.key) this.#loadedTable().checkWidth(width)
+  }
+
+  /**
+   * All or nothing. `wake` asks the caller to wake the Disseminator. Rows made before the stream gained
+   * columns get nulls there, unless the caller asks for `exact` because it can make them again.
+   */
+  append(given: Events, idempotency?: Idempotency, exact = false): Receipt & { wake: boolean } {
     const { schema } = this.#defined()
     const repeated = idempotency && this.#receipts.find(idempotency)
     if (repeated) return { ...repeated, wake: this.#holds.size > 0 }
-    if (events.rows.length === 0) return { accepted: 0, late: 0, wake: false }
+    if (given.rows.length === 0) return { accepted: 0, late: 0, wake: false }
+    const events = this.#fitted(given, exact)
     this.#makeRoom()
 
     const now = this.#platform.now()
@@ -149,7 +161,7 @@ export class Stream {
     return { ...this.#log.page({ ...range, after }), since }
   }
 
-  /** A table's rows at a reader's cursor, encoded. */
+  /** A table's rows at a reader's cursor, with the columns that it has now, encoded. */
   snapshot(cursor: number): Uint8Array {
     return encodeBatch(this.#loadedTable().rowsAt(cursor, this.#head.cursor), false)
   }
@@ -205,6 +217,14 @@ export class Stream {
     const now = this.#platform.now()
     const watermark = idleWatermark(this.#head, idleMs, now)
     if (watermark > -Infinity) this.#logWatermark(watermark, { settled: watermark, settledAt: now })
+  }
+
+  #fitted(events: Events, exact: boolean): Events {
+    const { name, schema } = this.#defined()
+    const missing = schema.columns.length - events.rows[0].length
+    if (missing < 0 || (missing > 0 && exact))
+      throw new Problem('conflict', `The stream "${name}" is gaining columns. Try again.`)
+    return { ...events, rows: fitRows(events.rows, schema.columns.length) }
   }
 
   /** Decides which events are late and where the watermark goes. */

@@ -5,12 +5,14 @@ import { Bag } from '../../operators/bag.ts'
 import { KeyedRows } from '../../operators/keyed-rows.ts'
 import type { Batch } from '../../operators/operator.ts'
 import { Problem } from '../../problem.ts'
-import type { Events, Row } from '../../schema.ts'
+import { type Events, fitRows, type Row } from '../../schema.ts'
 import type { Store } from '../store.ts'
 import type { StreamDefinition } from './definition.ts'
 import type { Log } from './log.ts'
 
 const SNAPSHOT = 'table'
+
+const VALUE_BYTES = 8
 
 const NOT_ASCII = /[\u0080-\uffff]/
 
@@ -20,7 +22,10 @@ function textBytes(text: string): number {
 }
 
 function bytesOf(row: Row): number {
-  return row.reduce((sum: number, value) => sum + (typeof value === 'string' ? textBytes(value) : 8), 0)
+  return row.reduce(
+    (sum: number, value) => sum + (typeof value === 'string' ? textBytes(value) : VALUE_BYTES),
+    0,
+  )
 }
 
 /** A keyed stream's rows, kept in memory and stored as a snapshot and the log after it: no stored row per row. */
@@ -28,6 +33,7 @@ export class Table {
   readonly #store: Store
   readonly #log: Log
   readonly #name: string
+  readonly #width: number
   readonly #rows: KeyedRows
   #bytes = 0
   #snapshotCursor: number
@@ -36,11 +42,12 @@ export class Table {
     this.#store = store
     this.#log = log
     this.#name = name
+    this.#width = schema.columns.length
     this.#rows = new KeyedRows(schema)
     this.#snapshotCursor = store.sequence(SNAPSHOT)[0] ?? 0
     const snapshot = store.blob(SNAPSHOT, this.#snapshotCursor)
-    if (snapshot) this.apply(decodeBatch(snapshot))
-    for (const entry of log.entries(this.#snapshotCursor, head)) this.apply(decodeBatch(entry))
+    if (snapshot) this.apply(this.#decode(snapshot))
+    for (const entry of log.entries(this.#snapshotCursor, head)) this.apply(this.#decode(entry))
   }
 
   get size(): number {
@@ -51,12 +58,16 @@ export class Table {
     const change = this.#rows.changeFor(events)
     const rows = change.weights.reduce((sum, weight) => sum + weight, this.size)
     const bytes = change.rows.reduce((sum, row, i) => sum + change.weights[i] * bytesOf(row), this.#bytes)
-    if (rows <= LIMITS.tableRows && bytes <= LIMITS.tableBytes) return change
-    throw new Problem(
-      'limit-exceeded',
-      `This batch would take the table "${this.#name}" to ${rows} rows and ${bytes} bytes. ` +
-        `A table holds at most ${LIMITS.tableRows} rows and ${LIMITS.tableBytes} bytes.`,
-    )
+    // Rows that came just as it was widened can leave a table over its limit, and then it must be able to shrink.
+    if (rows <= LIMITS.tableRows && bytes <= Math.max(LIMITS.tableBytes, this.#bytes)) return change
+    throw this.#tooLarge('This batch', rows, bytes)
+  }
+
+  /** Each new column puts a null in every row. */
+  checkWidth(width: number): void {
+    const added = (width - this.#width) * this.size * VALUE_BYTES
+    if (added > 0 && this.#bytes + added > LIMITS.tableBytes)
+      throw this.#tooLarge('The new columns', this.size, this.#bytes + added)
   }
 
   apply(change: Batch): void {
@@ -69,7 +80,7 @@ export class Table {
   rowsAt(cursor: number, head: number): Batch {
     if (cursor === head) return { rows: this.#rows.rows() }
     const bag = Bag.of({ rows: this.#rows.rows() })
-    for (const entry of this.#log.entries(cursor, head)) bag.addAll(decodeBatch(entry), -1)
+    for (const entry of this.#log.entries(cursor, head)) bag.addAll(this.#decode(entry), -1)
     return bag.toBatch()
   }
 
@@ -79,5 +90,19 @@ export class Table {
     this.#store.deleteBlobs(SNAPSHOT)
     this.#store.putBlob(SNAPSHOT, head, encodeBatch({ rows: this.#rows.rows() }, false))
     this.#snapshotCursor = head
+  }
+
+  /** What was stored before the table gained columns is narrower. */
+  #decode(data: Uint8Array): Batch {
+    const batch = decodeBatch(data)
+    return { ...batch, rows: fitRows(batch.rows, this.#width) }
+  }
+
+  #tooLarge(cause: string, rows: number, bytes: number): Problem {
+    return new Problem(
+      'limit-exceeded',
+      `${cause} would take the table "${this.#name}" to ${rows} rows and ${bytes} bytes. ` +
+        `A table holds at most ${LIMITS.tableRows} rows and ${LIMITS.tableBytes} bytes.`,
+    )
   }
 }

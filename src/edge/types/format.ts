@@ -1,0 +1,70 @@
+import { LIMITS } from '../../limits.ts'
+import { Problem } from '../../problem.ts'
+import type { Column, Schema } from '../../schema.ts'
+
+/** The columns that a type's events have, its ancestors' first, and the one that dates them. */
+export type Format = Pick<Schema, 'columns' | 'time'>
+
+/** A format, and what to call it in an error. */
+export interface Part extends Format {
+  owner: string
+}
+
+/**
+ * All the parts' columns, in order. Parts may have a column in common if they agree on it exactly.
+ * `time` comes back as a part wrote it, which need not be a column.
+ */
+export function combine(parts: Part[]): Format {
+  const found = new Map<string, { column: Column; owner: string }>()
+  for (const { columns, owner } of parts) {
+    for (const column of columns) {
+      const first = found.get(column.name.toLowerCase())
+      if (!first) found.set(column.name.toLowerCase(), { column, owner })
+      else if (first.column.name !== column.name || first.column.type !== column.type)
+        throw clash(`The column ${shown(first.column)} of ${first.owner}`, `${shown(column)} of ${owner}`)
+    }
+  }
+  const [first, ...rest] = parts.filter(({ time }) => time !== undefined)
+  const other = rest.find(({ time }) => time?.toLowerCase() !== first.time?.toLowerCase())
+  if (other) throw clash(`The time "${first.time}" of ${first.owner}`, `"${other.time}" of ${other.owner}`)
+  if (found.size > LIMITS.columns) {
+    const detail = `That makes ${found.size} columns, and a stream or a type may have at most ${LIMITS.columns}.`
+    throw new Problem('limit-exceeded', detail)
+  }
+  return { columns: [...found.values()].map(({ column }) => column), time: first?.time }
+}
+
+/** What `after` does that a reader of `before` could not bear. The order of columns means nothing. */
+export function breakingChanges(before: Schema, after: Schema): string[] {
+  const types = new Map(after.columns.map(({ name, type }) => [name, type]))
+  const changes = before.columns.flatMap(({ name, type }) => {
+    if (!types.has(name)) return `drop the column "${name}"`
+    return types.get(name) === type ? [] : `change the column "${name}" from ${type} to ${types.get(name)}`
+  })
+  const list = (names: string | string[] = []): string => quoted([names].flat().sort(), Infinity) || 'none'
+  for (const role of ['time', 'key'] as const) {
+    const [from, to] = [list(before[role]), list(after[role])]
+    if (from !== to) changes.push(`change the ${role} from ${from} to ${to}`)
+  }
+  return changes
+}
+
+/** `before` with the columns that it lacks at its end, since stored rows and running plans go by position. */
+export function widened(before: Schema, columns: Column[]): Schema {
+  const known = new Set(before.columns.map(({ name }) => name))
+  return { ...before, columns: [...before.columns, ...columns.filter(({ name }) => !known.has(name))] }
+}
+
+/** The first few names, for a message. */
+export function quoted(names: string[], most = 10): string {
+  const list = names.slice(0, most).map((name) => `"${name.slice(0, 200)}"`)
+  return `${list.join(', ')}${names.length > most ? ' and more' : ''}`
+}
+
+function shown({ name, type }: Column): string {
+  return `"${name}" (${type})`
+}
+
+function clash(one: string, other: string): Problem {
+  return new Problem('conflict', `${one} conflicts with ${other}.`)
+}

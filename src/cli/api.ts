@@ -19,18 +19,25 @@ export const SERVER_FLAGS = {
 export const SERVER_HELP = `  --url URL            Overrides EBBCAST_URL (default ${DEFAULT_URL})
   --token TOKEN        Overrides EBBCAST_TOKEN`
 
-export interface Target {
+export interface Server {
   url: string
-  channel: string
   token?: string
 }
 
+export interface Target extends Server {
+  channel: string
+}
+
 export function targetOf(flags: Partial<Target>): Target {
+  return { ...serverOf(flags), channel: required('--channel', flags.channel) }
+}
+
+export function serverOf(flags: Partial<Server>): Server {
   const url = flags.url ?? (process.env.EBBCAST_URL || DEFAULT_URL)
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw new UsageError(`--url or EBBCAST_URL must be a URL such as ${DEFAULT_URL}, not "${url}".`)
   const token = checkedToken(flags.token ?? process.env.EBBCAST_TOKEN)
-  return { url: url.replace(/\/+$/, ''), channel: required('--channel', flags.channel), token }
+  return { url: url.replace(/\/+$/, ''), token }
 }
 
 export function checkedToken(text: string | undefined): string | undefined {
@@ -54,18 +61,18 @@ export function withTokenAdvice(problem: Problem): Problem {
   return new Problem(problem.code, `${problem.message} Set --token or EBBCAST_TOKEN.`)
 }
 
-/** One channel's HTTP routes. An answer that is not a success comes out as a Problem. */
-export class ChannelApi {
-  readonly target: Target
+/** A deployment's HTTP routes. An answer that is not a success comes out as a Problem. */
+export class DeploymentApi<S extends Server = Server> {
+  readonly target: S
   readonly #timeoutMs: number
 
-  constructor(target: Target, timeoutMs = TIMEOUT_MS) {
+  constructor(target: S, timeoutMs = TIMEOUT_MS) {
     this.target = target
     this.#timeoutMs = timeoutMs
   }
 
   urlOf(path: string): string {
-    return `${this.target.url}/v1/channels/${encodeURIComponent(this.target.channel)}${path}`
+    return `${this.target.url}/v1${path}`
   }
 
   call<T>(method: string, path: string, body?: object): Promise<T> {
@@ -122,5 +129,12 @@ export class ChannelApi {
     // A proxy in front of the Worker has no problem details to give.
     const code = [429, 502, 503, 504].includes(response.status) ? 'unavailable' : 'corrupt-data'
     throw new Problem(code, `${url} answered ${response.status}, and not as Ebbcast does.`, { retryAfterMs })
+  }
+}
+
+/** One channel's routes. */
+export class ChannelApi extends DeploymentApi<Target> {
+  override urlOf(path: string): string {
+    return super.urlOf(`/channels/${encodeURIComponent(this.target.channel)}${path}`)
   }
 }

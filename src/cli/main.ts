@@ -8,12 +8,13 @@ import { plan } from './commands/plan.ts'
 import { push } from './commands/push.ts'
 import { query } from './commands/query.ts'
 import { token } from './commands/token.ts'
+import { types } from './commands/types.ts'
 import { watch } from './commands/watch.ts'
 import { explain, print, warn } from './output.ts'
 import { endQuietlyOnClosedPipe } from './stop.ts'
 
 const COMMANDS = new Map<string, Command>(
-  Object.entries({ dev, push, watch, query, pipe, explain: explainPlan, plan, token }),
+  Object.entries({ dev, push, watch, query, pipe, explain: explainPlan, plan, token, types }),
 )
 
 const HELP = `Usage: ebbcast COMMAND [options]

@@ -1,5 +1,6 @@
+import { readFileSync } from 'node:fs'
 import { beforeAll, expect, it } from 'vitest'
-import { ChannelApi } from '../../src/cli/api.ts'
+import { ChannelApi, DeploymentApi } from '../../src/cli/api.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { ROOT, served, serveFeeds, until, workplace } from './support.ts'
 
@@ -41,6 +42,15 @@ it('explain shows where a watched query is cut, and why', async () => {
   expect(stdout).toMatch(/aggregate +\d+ +edge → air +history/)
   expect(await run('explain nothing --channel explained')).toEqual(failure('No running query is "nothing"'))
   await watching.stop()
+})
+
+it("types prints the registry's, and with a channel its streams' too", async () => {
+  await new DeploymentApi(server).call('PUT', '/types/Note', { columns: { text: 'text' } })
+  await createTrades('typed')
+  expect((await run('types')).stdout).toContain('export interface Note {\n  text: string | null\n}')
+  expect(await run('types --channel typed --out rows.ts')).toEqual({ code: 0, stdout: '', stderr: '' })
+  expect(readFileSync(`${place.dir}/rows.ts`, 'utf8')).toContain('export interface TradesRow {')
+  expect(await run('types --out absent/rows.ts')).toEqual(failure('cannot be written'))
 })
 
 it('push creates the channel and the stream, then warns of late events', async () => {

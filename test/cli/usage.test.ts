@@ -3,7 +3,7 @@ import { workplace } from './support.ts'
 
 const { run } = workplace()
 
-it.concurrent.each(['dev', 'push', 'watch', 'query', 'pipe', 'token'])(
+it.concurrent.each(['dev', 'push', 'watch', 'query', 'pipe', 'token', 'types'])(
   '%s has help with an example',
   async (name) => {
     const { code, stdout } = await run([name, '--help'])

@@ -1,0 +1,116 @@
+import type { ColumnType, Declaration } from '../schema.ts'
+
+/** What the API's three lists say, as far as it matters to types. */
+export interface Listing {
+  types: { name: string; extends: string[]; format: Declaration }[]
+  streams: (Declaration & { name: string; type?: string })[]
+  queries: (Declaration & { name: string; parameters: string[] })[]
+}
+
+/** As `toRowObject` gives them. */
+const VALUE_TYPES: Record<ColumnType, string> = {
+  text: 'string',
+  number: 'number',
+  boolean: 'boolean',
+  timestamp: 'string',
+  json: 'unknown',
+  bytes: 'string',
+}
+
+const REMARKS: Partial<Record<ColumnType, string>> = { timestamp: 'ISO 8601, in UTC', bytes: 'Base64' }
+
+/** A parameter takes its SQL type from its value, which may be any JSON. */
+const PARAMETER_TYPE = 'string | number | boolean | object | null'
+
+const HEADER = '// Written by "ebbcast types". Run that again instead of editing this file.'
+const ELEMENT_MODULE = 'ebbcast/element'
+const INDEXES = ['RegistryTypes', 'Streams', 'Queries']
+
+type Member = [name: string, type: string, remark?: string]
+
+interface Interface {
+  identifier: string
+  members: Member[]
+}
+
+/** A TypeScript module that declares types and nothing else. */
+export function typeScriptOf({ types, streams, queries }: Listing, elements: boolean): string {
+  const taken = new Set(INDEXES)
+  const interfaceOf = (name: string, declaration: Declaration): Interface => ({
+    identifier: claim(name, taken),
+    members: membersOf(declaration),
+  })
+  const registry = new Map(types.map(({ name, format }) => [name, interfaceOf(name, format)]))
+  const registered = (names: string[]): Interface[] => names.flatMap((name) => registry.get(name) ?? [])
+  const blocks = types.map((type) => declare(registry.get(type.name) as Interface, registered(type.extends)))
+
+  const streamIndex = streams.map((stream): Member => {
+    const row = interfaceOf(`${stream.name}_Row`, stream)
+    blocks.push(declare(row, registered(stream.type === undefined ? [] : [stream.type])))
+    return [stream.name, row.identifier]
+  })
+  const queryIndex = queries.map(({ name, columns, parameters }): Member => {
+    const row = interfaceOf(`${name}_Row`, { columns })
+    blocks.push(declare(row, []))
+    if (parameters.length === 0) return [name, `{ row: ${row.identifier} }`]
+    // An alias, because an interface could not be given where the SDK takes a record.
+    const params = claim(`${name}_Params`, taken)
+    blocks.push(`export type ${params} = ${body(parameters.map((each) => [each, PARAMETER_TYPE]))}`)
+    return [name, `{ row: ${row.identifier}; params: ${params} }`]
+  })
+  const typeIndex = [...registry].map(([name, { identifier }]): Member => [name, identifier])
+  for (const [i, members] of [typeIndex, streamIndex, queryIndex].entries())
+    blocks.push(declare({ identifier: INDEXES[i], members }, []))
+
+  const parts = elements
+    ? [`import type {} from '${ELEMENT_MODULE}'`, ...blocks, augmentation([...registry.keys()])]
+    : blocks
+  return [HEADER, ...parts].join('\n\n')
+}
+
+/** Inside the block the module's own exports hide this file's names, so each type is reached through the index. */
+function augmentation(names: string[]): string {
+  const members = names.map((name): Member => [name, `RegistryTypes[${JSON.stringify(name)}]`])
+  return `declare module '${ELEMENT_MODULE}' {\n${`interface Types ${body(members)}`.replace(/^/gm, '  ')}\n}`
+}
+
+/** Only the time and the key cannot be null. */
+function membersOf({ columns, time, key = [] }: Declaration): Member[] {
+  return Object.entries(columns).map(([name, type]) => {
+    const plain = type === 'json' || name === time || key.includes(name)
+    return [name, `${VALUE_TYPES[type]}${plain ? '' : ' | null'}`, REMARKS[type]]
+  })
+}
+
+/** Leaves out the members that it inherits as they are. A parent that it does not fit is not named. */
+function declare({ identifier, members }: Interface, candidates: Interface[]): string {
+  const own = new Map(members.map(([name, type]) => [name, type]))
+  const parents = candidates.filter((parent) =>
+    parent.members.every(([name, type]) => type === own.get(name) || type === `${own.get(name)} | null`),
+  )
+  const inherited = parents.flatMap((parent) => parent.members)
+  const added = members.filter(([name, type]) => {
+    const same = inherited.filter(([other]) => other === name)
+    return same.length === 0 || same.some(([, other]) => other !== type)
+  })
+  const heritage = parents.length > 0 ? ` extends ${parents.map((each) => each.identifier).join(', ')}` : ''
+  return `export interface ${identifier}${heritage} ${body(added)}`
+}
+
+function body(members: Member[]): string {
+  const lines = members.map(([name, type, remark]) => {
+    const property = /^[A-Za-z_$][\w$]*$/.test(name) ? name : JSON.stringify(name)
+    return `${remark ? `  /** ${remark} */\n` : ''}  ${property}: ${type}\n`
+  })
+  return lines.length > 0 ? `{\n${lines.join('')}}` : '{}'
+}
+
+/** An identifier that is not taken. With its capital it cannot be a reserved word. */
+function claim(name: string, taken: Set<string>): string {
+  const words = name.split(/[^A-Za-z0-9]+/).map((word) => word.charAt(0).toUpperCase() + word.slice(1))
+  const stem = words.join('').replace(/^(?![A-Z])/, '_')
+  let identifier = stem
+  for (let n = 2; taken.has(identifier); n++) identifier = `${stem}_${n}`
+  taken.add(identifier)
+  return identifier
+}

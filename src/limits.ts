@@ -24,6 +24,8 @@ export const LIMITS = {
   topRows: 10_000,
 
   operatorRows: 250_000,
+  /** The events that a join keeps for a stream that has never been written to. */
+  unpairedRows: 100_000,
   stepRows: 500_000,
   prefixRows: 1_000_000,
   stepBytes: 16 * MB,

@@ -1,8 +1,9 @@
-import type { Output } from './graph/plan.ts'
+import { graphOf, type Output, timedStreams } from './graph/plan.ts'
 import { expand } from './operators/bag.ts'
-import { createOperators, type Flows, runStep } from './operators/dataflow.ts'
+import { type Apply, createOperators, type Flows, runStep } from './operators/dataflow.ts'
+import { createEdgeOperator } from './operators/edge.ts'
 import { KeyedRows } from './operators/keyed-rows.ts'
-import { type Batch, EMPTY } from './operators/operator.ts'
+import { type Batch, EMPTY, leastWatermark } from './operators/operator.ts'
 import { rowOrder } from './operators/order.ts'
 import { columnIndex, type Events, type Row, type Schema } from './schema.ts'
 import type { Params } from './sql/bind-expression.ts'
@@ -30,13 +31,21 @@ export function runOffline(
     { streams: streams.map((stream, id) => ({ ...stream, id })) },
     params,
   )
+  const nowOf = (ids: number[]): number | undefined =>
+    leastWatermark(ids.map((id) => ({ rows: [], watermark: newestTime(streams[id]) })))
   const flows: Flows = new Map()
   for (const { id, spec } of nodes) {
     if (spec.op === 'scan') flows.set(id, contents(streams[spec.stream], spec.time !== undefined))
-    if (spec.op !== 'clock') continue
-    flows.set(id, { rows: [[spec.stream === undefined ? clockMs : newestTime(streams[spec.stream])]] })
+    if (spec.op === 'clock')
+      flows.set(id, { rows: [[spec.streams ? (nowOf(spec.streams) ?? null) : clockMs]] })
   }
-  const rows = expand(runStep(nodes, createOperators(nodes), flows).get(root) ?? EMPTY)
+  const operators = createOperators(nodes, (node) => createEdgeOperator(node, {}))
+  // The watermark that closes every window would also expire every row.
+  const apply: Apply = (operator, inputs, node) =>
+    node.spec.op === 'expire' && inputs.length === 1
+      ? operator.step([{ ...inputs[0], watermark: nowOf(timedStreams(graphOf(nodes), node.inputs)) }])
+      : operator.step(inputs)
+  const rows = expand(runStep(nodes, operators, flows, apply).get(root) ?? EMPTY)
   const ordered =
     output.order.length > 0 || output.kind === 'table' ? rows.toSorted(rowOrder(output.order)) : rows
   return { columns: output.columns, rows: ordered.map((row) => toRowObject(output.columns, row)) }
@@ -50,8 +59,8 @@ function contents({ schema, events }: OfflineStream, timed: boolean): Batch {
   return { rows: table.rows() }
 }
 
-function newestTime({ schema, events }: OfflineStream): number | null {
+function newestTime({ schema, events }: OfflineStream): number | undefined {
   const at = columnIndex(schema, schema.time as string)
   const newest = events.rows.reduce((time: number, row: Row) => Math.max(time, row[at] as number), -Infinity)
-  return newest === -Infinity ? null : newest
+  return newest === -Infinity ? undefined : newest
 }

@@ -1,7 +1,7 @@
 import type { Keyframe } from '../broadcast/decode.ts'
 import { graphOf, isSource, type LocalSpec, type PlanNode, phoneSide } from '../graph/plan.ts'
 import type { QueryRequest, Subscription } from '../graph/subscription.ts'
-import { type Apply, createOperators, type Flows, type Operators, runStep } from '../operators/dataflow.ts'
+import { type Apply, type Flows, type Operators, runStep, startOperators } from '../operators/dataflow.ts'
 import { type Batch, EMPTY } from '../operators/operator.ts'
 import type { Problem } from '../problem.ts'
 import { formatTimestamp } from '../values.ts'
@@ -154,8 +154,7 @@ export class Query {
   }
 
   #start({ flows, time, since }: Keyframe, step: number, cycle: number, local: LocalRows): Batch {
-    const openAt = Math.max(...[...flows.values()].map((batch) => batch.watermark ?? -Infinity))
-    this.#build({ cut: [...flows.keys()], step, cycle, time, since }, openAt)
+    this.#build({ cut: [...flows.keys()], step, cycle, time, since }, flows)
     const inputs = new Map(flows)
     for (const { id, spec } of this.nodes) if (spec.op === 'local') inputs.set(id, local(spec))
     return (
@@ -163,11 +162,11 @@ export class Query {
     )
   }
 
-  #build(place: Place, openAt?: number): void {
+  #build(place: Place, keyframe?: Flows): void {
     const { plan } = this.subscription as Subscription
     this.place = place
     this.nodes = phoneSide(graphOf(plan.nodes), plan.root, place.cut)
-    this.operators = createOperators(this.nodes, { openAt })
+    this.operators = startOperators(this.nodes, keyframe)
     const phone = this.nodes.filter((node) => !isSource(node)).length
     this.#plan = { edge: plan.operators - phone, phone }
     this.need = 'cycles'

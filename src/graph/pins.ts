@@ -1,7 +1,16 @@
-import { type Graph, isSource, type PlanNode, spine, upstream, windowingOf } from './plan.ts'
+import {
+  type Graph,
+  isSource,
+  looksBack,
+  nodeOf,
+  type PlanNode,
+  spine,
+  upstream,
+  windowingOf,
+} from './plan.ts'
 
 /** Why a node cannot move. Only `local` holds it on the phone. */
-export type Pin = 'local' | 'source' | 'history' | 'private'
+export type Pin = 'local' | 'source' | 'history' | 'replay' | 'private'
 export type Pins = ReadonlyMap<number, Pin>
 
 /** One query's part of a graph. `sealed` are the roots of the named queries in it that read private streams. */
@@ -14,15 +23,33 @@ export function dependsOnLocal(graph: Graph, id: number): boolean {
   return upstream(graph, [id]).some((node) => node.spec.op === 'local')
 }
 
+/** Whether a node's rows are a stream's own, only filtered and projected. */
+export function isPlainStream(graph: Graph, id: number): boolean {
+  return spine(graph, id).every(({ spec }) => ['scan', 'filter', 'project'].includes(spec.op))
+}
+
 /**
  * Whether a node's state cannot be rebuilt from the streams' keyframes, and so is checkpointed. That
- * holds for a window too when its events were joined or windowed before: they show tables as they were.
+ * holds for a window too when its events were joined, merged or windowed before: they show tables as
+ * they were, and came in an order that no log records.
  */
 export function needsHistory(graph: Graph, node: PlanNode): boolean {
   const { spec } = node
-  if (spec.op === 'aggregate' || spec.op === 'top-k') return spec.over === 'events'
-  if (!windowingOf(node)) return false
-  return spine(graph, node.inputs[0]).some((before) => before.spec.op === 'join' || windowingOf(before))
+  if ('over' in spec) return spec.over === 'events'
+  if (windowingOf(node)) return !isPlainStream(graph, node.inputs[0])
+  return spec.op === 'session' || spec.op === 'pair'
+}
+
+/**
+ * The nodes that look back on a stream whose events also reach the result as they come. A keyframe
+ * for one of them would give those past events to the result again.
+ */
+function replayedTwice(graph: Graph, root: number, nodes: PlanNode[]): PlanNode[] {
+  const direct = upstream(graph, [root], (id) => {
+    const node = nodeOf(graph, id)
+    return node.kind !== 'events' || looksBack(node) || needsHistory(graph, node)
+  })
+  return nodes.filter((node) => looksBack(node) && direct.includes(spine(graph, node.id)[0]))
 }
 
 export function pinsOf(graph: Graph, { root, sealed }: QueryShape): Pins {
@@ -31,6 +58,10 @@ export function pinsOf(graph: Graph, { root, sealed }: QueryShape): Pins {
   const hold = (roots: number[], pin: Pin): void => {
     for (const { id } of upstream(graph, roots)) pins.set(id, pin)
   }
+  hold(
+    replayedTwice(graph, root, nodes).map((node) => node.id),
+    'replay',
+  )
   hold(
     nodes.filter((node) => needsHistory(graph, node)).map((node) => node.id),
     'history',

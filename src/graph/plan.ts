@@ -9,8 +9,11 @@ export type Expr = { col: number } | { lit: Value } | { fn: string; args: Expr[]
 export type Kind = 'events' | 'table'
 
 export interface AggregateCall {
-  fn: 'count' | 'sum' | 'avg' | 'min' | 'max'
+  fn: 'count' | 'sum' | 'avg' | 'min' | 'max' | 'first' | 'last'
   arg: Expr
+  distinct?: true
+  /** What `first` and `last` go by. */
+  by?: Expr
 }
 
 export interface SortKey {
@@ -26,10 +29,14 @@ export interface Windowing {
   sizeMs: number
 }
 
-/** An edge stream. Where events have a `time`, one more column follows the stream's own: was it late? */
+/**
+ * The first `width` columns of an edge stream, so that columns added later change nothing. Where events
+ * have a `time`, one more column follows those: was it late?
+ */
 export interface ScanSpec {
   op: 'scan'
   stream: number
+  width: number
   time?: number
 }
 
@@ -40,10 +47,10 @@ export interface LocalSpec {
   key?: string[]
 }
 
-/** A table of one row and one column: `now()`. It follows the stream's watermark, or else the steps' time. */
+/** A table of one row and one column: `now()`. It follows the streams' least watermark, or else the steps' time. */
 export interface ClockSpec {
   op: 'clock'
-  stream?: number
+  streams?: number[]
 }
 
 export interface FilterSpec {
@@ -64,6 +71,41 @@ export interface JoinSpec {
   rightKeys: Expr[]
   on?: Expr
   rightWidth: number
+  /** Gives each left row once, with one more column: has it a match? */
+  mark?: true
+}
+
+/** Port 1 is events too. The right one's time less the left one's lies from `leastMs` to `mostMs`. */
+export interface PairSpec extends Omit<JoinSpec, 'op' | 'mark'> {
+  op: 'pair'
+  leftTime: Expr
+  rightTime: Expr
+  leastMs: number
+  mostMs: number
+}
+
+export interface UnionSpec {
+  op: 'union'
+}
+
+/**
+ * Keeps a row while its `time` is at least now less `keepMs`. Now is the clock on port 1, or else the
+ * watermark. It is `over` a `stream` when that time is the stream's own, by which the log can be searched.
+ */
+export interface ExpireSpec {
+  op: 'expire'
+  over: 'stream' | Kind
+  time: Expr
+  keepMs: number
+}
+
+/** Gives the end, the start, the keys and the results of each run of events less than `gapMs` apart. */
+export interface SessionSpec {
+  op: 'session'
+  time: Expr
+  gapMs: number
+  keys: Expr[]
+  calls: AggregateCall[]
 }
 
 /** Holds events until a window closes, then gives them with the window's end appended. */
@@ -86,9 +128,13 @@ export interface WindowAggregateSpec extends Windowing {
   calls: AggregateCall[]
 }
 
+/** Over `windows`, each partition arrives whole in one step, and its first rows go on as events. */
 export interface TopKSpec {
   op: 'top-k'
-  over: Kind
+  over: Kind | 'windows'
+  partition?: number[]
+  /** Writes each row's place into the column `col`. The limit is then on that place. */
+  rank?: { fn: 'row_number' | 'rank' | 'dense_rank'; col: number }
   order: SortKey[]
   limit: number
   offset: number
@@ -96,7 +142,17 @@ export interface TopKSpec {
 
 export type SourceSpec = ScanSpec | LocalSpec | ClockSpec
 export type OperatorSpec =
-  FilterSpec | ProjectSpec | JoinSpec | WindowSpec | AggregateSpec | WindowAggregateSpec | TopKSpec
+  | FilterSpec
+  | ProjectSpec
+  | JoinSpec
+  | WindowSpec
+  | AggregateSpec
+  | WindowAggregateSpec
+  | TopKSpec
+  | UnionSpec
+  | ExpireSpec
+  | SessionSpec
+  | PairSpec
 
 /** A node's inputs, by port, have lower ids than it has, so ascending id is an order of evaluation. */
 export interface PlanNode {
@@ -131,6 +187,23 @@ export function isSource(node: PlanNode): boolean {
 
 export function windowingOf({ spec }: PlanNode): Windowing | undefined {
   return spec.op === 'window' || spec.op === 'window-aggregate' ? spec : undefined
+}
+
+/** Whether a node holds a stretch of its input's recent past, which a keyframe must therefore carry. */
+export function looksBack(node: PlanNode): boolean {
+  return node.spec.op === 'expire' ? node.spec.over === 'stream' : windowingOf(node) !== undefined
+}
+
+/** The sources whose events, and so whose watermarks, reach these nodes as events. */
+export function eventSources(graph: Graph, ids: number[]): PlanNode[] {
+  return upstream(graph, ids, (id) => nodeOf(graph, id).kind !== 'events').filter(isSource)
+}
+
+/** The ids of the streams whose watermarks reach these nodes. */
+export function timedStreams(graph: Graph, ids: number[]): number[] {
+  return eventSources(graph, ids).flatMap(({ spec }) =>
+    spec.op === 'scan' && spec.time !== undefined ? spec.stream : [],
+  )
 }
 
 /** The roots and all that feeds them, in order of evaluation, leaving out and stopping at `boundary`. */

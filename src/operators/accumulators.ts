@@ -1,18 +1,23 @@
 import type { AggregateCall } from '../graph/plan.ts'
-import type { Value } from '../schema.ts'
+import type { Row, Value } from '../schema.ts'
+import { Bag } from './bag.ts'
 import { ExactSum } from './exact-sum.ts'
 import { compareValues } from './order.ts'
 
 /** The state of one aggregate call in one group. It never sees null. */
 export interface Accumulator {
-  add(value: Value, weight: number): void
+  add(value: Value, weight: number, by?: Value): void
+  /** The values that it holds, where those grow with its input. */
+  readonly size?: number
   result(): Value
   save(): Value[]
   /** Adds in what an accumulator of the same kind saved. This both restores and combines panes. */
   merge(saved: Value[]): void
 }
 
-export function accumulator(fn: AggregateCall['fn'], retracts: boolean): Accumulator {
+export function accumulator({ fn, distinct }: Omit<AggregateCall, 'arg'>, retracts: boolean): Accumulator {
+  if (distinct) return new Distinct(accumulator({ fn }, retracts))
+  if (fn === 'first' || fn === 'last') return new Endmost(fn === 'first' ? 1 : -1, retracts)
   if (fn === 'count') return new Count()
   if (fn === 'sum' || fn === 'avg') return new Sum(fn === 'avg')
   const sign = fn === 'min' ? 1 : -1
@@ -138,5 +143,84 @@ class RetractableExtreme implements Accumulator {
 
   merge(saved: Value[]): void {
     for (let i = 0; i < saved.length; i += 2) this.add(saved[i], saved[i + 1] as number)
+  }
+}
+
+/** Lets each value through once, however many copies there are. */
+class Distinct implements Accumulator {
+  readonly #inner: Accumulator
+  readonly #counts = new Map<Value, number>()
+
+  constructor(inner: Accumulator) {
+    this.#inner = inner
+  }
+
+  get size(): number {
+    return this.#counts.size
+  }
+
+  add(value: Value, weight: number): void {
+    const before = this.#counts.get(value) ?? 0
+    if (before + weight === 0) this.#counts.delete(value)
+    else this.#counts.set(value, before + weight)
+    const change = Number(before + weight > 0) - Number(before > 0)
+    if (change !== 0) this.#inner.add(value, change)
+  }
+
+  result(): Value {
+    return this.#inner.result()
+  }
+
+  save(): Value[] {
+    return [...this.#counts].flat()
+  }
+
+  merge(saved: Value[]): void {
+    for (let i = 0; i < saved.length; i += 2) this.add(saved[i], saved[i + 1] as number)
+  }
+}
+
+/** The value at one end of an order. Ties go by the value, so that the order of arrival never matters. */
+class Endmost implements Accumulator {
+  readonly #sign: number
+  /** Every pair of `by` and value, where a delete can uncover the next. */
+  readonly #all: Bag | undefined
+  #best: Row | undefined
+  #lost = false
+
+  constructor(sign: number, retracts: boolean) {
+    this.#sign = sign
+    this.#all = retracts ? new Bag() : undefined
+  }
+
+  add(value: Value, weight: number, by: Value = null): void {
+    if (by === null) return
+    const copies = this.#all?.add([by, value], weight) ?? weight
+    if (copies > 0) this.#consider([by, value])
+    else this.#lost ||= by === this.#best?.[0] && value === this.#best[1]
+  }
+
+  result(): Value {
+    if (this.#lost) {
+      this.#best = undefined
+      this.#lost = false
+      for (const { row } of this.#all?.entries ?? []) this.#consider(row)
+    }
+    return this.#best?.[1] ?? null
+  }
+
+  save(): Value[] {
+    const entries = this.#all?.entries ?? (this.#best ? [{ row: this.#best, weight: 1 }] : [])
+    return entries.flatMap(({ row, weight }) => [...row, weight])
+  }
+
+  merge(saved: Value[]): void {
+    for (let i = 0; i < saved.length; i += 3) this.add(saved[i + 1], saved[i + 2] as number, saved[i])
+  }
+
+  #consider(pair: Row): void {
+    const best = this.#best
+    if (!best || this.#sign * (compareValues(pair[0], best[0]) || compareValues(pair[1], best[1])) < 0)
+      this.#best = pair
   }
 }

@@ -9,6 +9,7 @@ import {
   resultsOf,
   type SavedGroup,
   saveGroups,
+  sizeOf,
 } from './groups.ts'
 import type { Operator } from './operator.ts'
 
@@ -33,16 +34,22 @@ function aggregateRunning(spec: AggregateSpec): Operator {
   const grouping = new Grouping(spec.keys, spec.calls, spec.over === 'table')
   const groups: Groups = new Map()
   const keyless = spec.keys.length === 0
+  /** What the groups hold beyond a row each. */
+  let values = 0
   return {
     step([input]) {
       const changed: Group[] = []
-      const mark = (group: Group): void => {
-        if (!group.changed) changed.push(group)
+      const mark = (group: Group): Group => {
+        if (group.changed) return group
+        changed.push(group)
+        values -= sizeOf(group) - 1
         group.changed = true
+        return group
       }
       if (keyless && groups.size === 0) mark(grouping.groupOf(groups, []))
       for (let i = 0; i < input.rows.length; i++) {
-        mark(grouping.add(groups, input.rows[i], input.weights ? input.weights[i] : 1))
+        const row = input.rows[i]
+        grouping.addTo(mark(grouping.groupOf(groups, row)), row, input.weights ? input.weights[i] : 1)
       }
 
       const gone: Row[] = []
@@ -52,6 +59,7 @@ function aggregateRunning(spec: AggregateSpec): Operator {
         const after = group.weight > 0 || keyless ? resultOf(group) : undefined
         group.changed = false
         group.shown = after
+        values += sizeOf(group) - 1
         if (!after) groups.delete(group.id)
         if (before && after && sameRow(before, after)) continue
         if (before) gone.push(before)
@@ -63,11 +71,12 @@ function aggregateRunning(spec: AggregateSpec): Operator {
     },
     keyframe: () => ({ rows: resultsOf(groups) }),
     state: {
-      size: () => groups.size,
+      size: () => groups.size + values,
       save: () => saveGroups(groups),
       load(saved) {
         grouping.merge(groups, saved as SavedGroup[])
         for (const group of groups.values()) group.shown = resultOf(group)
+        values = grouping.sizeOfAll(groups) - groups.size
       },
     },
   }

@@ -20,7 +20,8 @@ export class Bag {
     return bag
   }
 
-  add(row: Row, weight: number): void {
+  /** Gives the weight that the row then has. */
+  add(row: Row, weight: number): number {
     const entries = this.entries
     if (!this.#positions && entries.length >= SCAN_LIMIT) {
       this.#positions = new Map(entries.map((entry, i) => [JSON.stringify(entry.row), i]))
@@ -31,15 +32,16 @@ export class Bag {
     if (at < 0) {
       positions?.set(key, entries.length)
       entries.push({ row, weight })
-      return
+      return weight
     }
     entries[at].weight += weight
-    if (entries[at].weight !== 0) return
+    if (entries[at].weight !== 0) return entries[at].weight
     const last = entries.pop() as Entry
     positions?.delete(key)
-    if (at === entries.length) return
+    if (at === entries.length) return 0
     entries[at] = last
     positions?.set(JSON.stringify(last.row), at)
+    return 0
   }
 
   addAll({ rows, weights }: Batch, sign = 1): void {

@@ -28,6 +28,13 @@ export function compileKey(exprs: Expr[]): Evaluate {
   return (row) => JSON.stringify(parts.map((part) => part(row)))
 }
 
+/** The same, but null where any part is, since such a row joins nothing. */
+export function compileJoinKey(exprs: Expr[]): Evaluate {
+  const key = compileKey(exprs)
+  const parts = exprs.map(compileExpr)
+  return exprs.length <= 1 ? key : (row) => (parts.some((part) => part(row) === null) ? null : key(row))
+}
+
 type Form = (args: Evaluate[]) => Evaluate
 
 /** What treats null in its own way, and what is common enough to deserve a closure of its own. */

@@ -1,6 +1,7 @@
 import type { Value } from '../schema.ts'
 import { asTimestamp, formatTimestamp, parseTimestamp } from '../values.ts'
 import { datePart, dateTrunc, floorTo } from './calendar.ts'
+import { JSON_FUNCTIONS } from './json.ts'
 
 /** A longer result is null, like any other fault, so that one row cannot stop a query. */
 export const MAX_TEXT_LENGTH = 1_000_000
@@ -33,6 +34,7 @@ export const FUNCTIONS: Record<string, (...args: never[]) => Value> = {
   atan: Math.atan,
   // Adding zero clears the sign of −0, which neither JSON nor the wire format keeps.
   atan2: (y: number, x: number) => Math.atan2(y + 0, x + 0),
+  distance_km: distanceKm,
   round: (a: number, digits = 0) => toDigits(a, digits, Math.round),
   trunc: (a: number, digits = 0) => toDigits(a, digits, Math.floor),
 
@@ -71,6 +73,8 @@ export const FUNCTIONS: Record<string, (...args: never[]) => Value> = {
   date_bin: (stride: number, time: number, origin = 0) =>
     stride > 0 ? asTimestamp(floorTo(time, stride, origin)) : null,
 
+  ...JSON_FUNCTIONS,
+
   to_text: (value: number | boolean) => String(value),
   time_to_text: formatTimestamp,
   text_to_time: parseTimestamp,
@@ -78,6 +82,16 @@ export const FUNCTIONS: Record<string, (...args: never[]) => Value> = {
   text_to_number: (text: string) => (DECIMAL.test(text.trim()) ? Number(text) : null),
   text_to_boolean: (text: string) => (TRUE.test(text.trim()) ? true : FALSE.test(text.trim()) ? false : null),
   boolean_to_number: (value: boolean) => Number(value),
+}
+
+const EARTH_RADIUS_KM = 6371.0088
+
+/** Along a great circle of the mean sphere, between two points in degrees. */
+function distanceKm(latitude1: number, longitude1: number, latitude2: number, longitude2: number): number {
+  const haversine = (degrees: number): number => Math.sin((degrees * Math.PI) / 360) ** 2
+  const cosines = Math.cos((latitude1 * Math.PI) / 180) * Math.cos((latitude2 * Math.PI) / 180)
+  const h = haversine(latitude2 - latitude1) + cosines * haversine(longitude2 - longitude1)
+  return 2 * EARTH_RADIUS_KM * Math.asin(Math.sqrt(Math.min(h, 1)))
 }
 
 /** Works on the decimal spelling, as PostgreSQL's numeric does, so that 1.005 rounds to 1.01. */

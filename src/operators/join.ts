@@ -1,24 +1,25 @@
 import type { Expr, JoinSpec, Kind } from '../graph/plan.ts'
 import type { Row, Value } from '../schema.ts'
 import { Bag, consolidate, type Entry, toBatch } from './bag.ts'
-import { compileExpr, compileKey, type Evaluate } from './expression.ts'
+import { compileExpr, compileJoinKey, type Evaluate } from './expression.ts'
 import { type Batch, checkStepRows, type Operator, type OperatorOptions } from './operator.ts'
 
 /** Pairs that fail `on` cost time too, so a step may try only this many times the rows it may give. */
-const PAIRS_PER_ROW = 100
+export const PAIRS_PER_ROW = 100
 
 /**
  * Joins port 0 with the table on port 1.
  *
  * Delta rule: Δ(L ⋈ R) = L ⋈ ΔR + ΔL ⋈ (R + ΔR). Events are joined once, so over events only the
  * second term applies and only R is kept; over a table L is kept too. An outer join also takes back
- * or adds a row's null padding when ΔR gives it its first match or removes its last.
+ * or adds a row's null padding when ΔR gives it its first match or removes its last. A mark
+ * join flips the row's mark then, and gives no pairs.
  */
 export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Operator {
   const left = new Index(spec.leftKeys)
   const right = new Index(spec.rightKeys)
   const on = spec.on && compileExpr(spec.on)
-  const padding: Row = new Array(spec.rightWidth).fill(null)
+  const padding: Row = spec.mark ? [false] : new Array(spec.rightWidth).fill(null)
   let rows: Row[] = []
   let weights: number[] = []
   let pairs = 0
@@ -32,16 +33,17 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
     checkStepRows(given, options, 'join')
   }
 
-  /** Gives the total weight of the candidates that match, and emits them `weight` times. */
-  function pair(row: Row, candidates: Entry[], weight: number): number {
+  /** Gives the total weight of the candidates that match, up to `enough`, and emits them `weight` times. */
+  function pair(row: Row, candidates: Entry[], weight: number, enough = Infinity): number {
     let matched = 0
     for (const candidate of candidates) {
+      if (matched >= enough) break
+      pairs++
       const joined = row.concat(candidate.row)
       if (on && on(joined) !== true) continue
       matched += candidate.weight
       if (weight !== 0) emit(joined, weight * candidate.weight)
     }
-    pairs += candidates.length
     checkStepRows(pairs / PAIRS_PER_ROW, options, 'join')
     return matched
   }
@@ -51,11 +53,13 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
     changed.addAll(change)
     for (const [key, { entries }] of changed.bags) {
       for (const { row, weight } of left.get(key)) {
-        const gained = pair(row, entries, weight)
+        const gained = pair(row, entries, spec.mark ? 0 : weight)
         if (!spec.outer || gained === 0) continue
-        const before = pair(row, right.get(key), 0)
-        if (before === 0) emit(row.concat(padding), -weight)
-        else if (before + gained === 0) emit(row.concat(padding), weight)
+        const before = pair(row, right.get(key), 0, Math.max(-gained, 0) + 1)
+        if (before !== 0 && before + gained !== 0) continue
+        const unmatched = before === 0 ? -weight : weight
+        emit(row.concat(padding), unmatched)
+        if (spec.mark) emit(row.concat(true), -unmatched)
       }
     }
   }
@@ -69,8 +73,9 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
       for (let i = 0; i < input.rows.length; i++) {
         const row = input.rows[i]
         const weight = input.weights ? input.weights[i] : 1
-        if (pair(row, right.get(left.keyOf(row)), weight) === 0 && spec.outer)
-          emit(row.concat(padding), weight)
+        const candidates = right.get(left.keyOf(row))
+        if (spec.mark) emit(row.concat(pair(row, candidates, 0, 1) > 0), weight)
+        else if (pair(row, candidates, weight) === 0 && spec.outer) emit(row.concat(padding), weight)
       }
       if (kind === 'table') left.addAll(input)
       const output = { rows, weights: weights.some((w) => w !== 1) ? weights : undefined }
@@ -99,10 +104,7 @@ class Index {
   size = 0
 
   constructor(keys: Expr[]) {
-    const key = compileKey(keys)
-    const parts = keys.map(compileExpr)
-    this.keyOf =
-      keys.length <= 1 ? key : (row) => (parts.some((part) => part(row) === null) ? null : key(row))
+    this.keyOf = compileJoinKey(keys)
   }
 
   get(key: Value): Entry[] {

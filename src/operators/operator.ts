@@ -20,6 +20,8 @@ export interface Operator {
   readonly state?: State
   /** The keyframe of the output, where the operator knows it without seeing its input again. */
   keyframe?(): Batch
+  /** The watermark on a port at which it next has something to give or to let go. */
+  due?(port: number): number
 }
 
 export interface State {
@@ -35,6 +37,12 @@ export interface OperatorOptions {
   openAt?: number
   /** The most rows that one step may give. */
   maxStepRows?: number
+}
+
+/** An input that has no watermark holds nothing back. */
+export function leastWatermark(inputs: Batch[]): number | undefined {
+  const known = inputs.flatMap(({ watermark }) => watermark ?? [])
+  return known.length > 0 ? Math.min(...known) : undefined
 }
 
 export function checkStepRows(rows: number, { maxStepRows = Infinity }: OperatorOptions, what: string): void {

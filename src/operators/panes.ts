@@ -25,11 +25,6 @@ export interface PaneContents<Pane> {
   load(saved: unknown): Pane
 }
 
-export interface WindowedOperator extends Operator {
-  /** The watermark at which a window that has events next closes. */
-  nextClose(): number
-}
-
 interface Saved {
   closed: number | null
   newest: Batch
@@ -41,7 +36,7 @@ export function windowed<Pane>(
   spec: Windowing,
   contents: PaneContents<Pane>,
   options: OperatorOptions,
-): WindowedOperator {
+): Operator {
   const { slideMs, sizeMs } = spec
   const timeOf = compileExpr(spec.time)
   const width = paneMs(slideMs, sizeMs)
@@ -96,7 +91,7 @@ export function windowed<Pane>(
       return { ...concatenate(lastEnd > closed ? closeThrough(lastEnd) : []), watermark }
     },
     keyframe: () => newest,
-    nextClose: () => [...panes.keys()].reduce((due, start) => Math.min(due, firstOpenEnd(start)), Infinity),
+    due: () => [...panes.keys()].reduce((due, start) => Math.min(due, firstOpenEnd(start)), Infinity),
     state: {
       size: () => [...panes.values()].reduce((sum, pane) => sum + contents.size(pane), 0),
       save: (): Saved => ({

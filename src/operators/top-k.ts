@@ -1,6 +1,8 @@
 import type { TopKSpec } from '../graph/plan.ts'
-import type { Row } from '../schema.ts'
-import { consolidate, difference } from './bag.ts'
+import { addTo } from '../lists.ts'
+import type { Row, Value } from '../schema.ts'
+import { Bag, consolidate, type Entry } from './bag.ts'
+import { compileKey } from './expression.ts'
 import { type Batch, EMPTY, type Operator } from './operator.ts'
 import { rowOrder } from './order.ts'
 
@@ -8,18 +10,36 @@ import { rowOrder } from './order.ts'
 const SPLICE_LIMIT = 64
 
 /**
- * ORDER BY … LIMIT. Over a table it keeps every row in order, since a delete lets the next one in.
- * Over events nothing leaves, so it keeps only the rows up to the limit.
+ * The first rows of each partition. Over a table it keeps every row in order, since a delete lets the
+ * next one in. Over events nothing leaves, so it keeps only the rows up to the limit. Over windows a
+ * partition arrives whole in one step, so it keeps nothing.
  */
 export function topK(spec: TopKSpec): Operator {
-  const compare = rowOrder(spec.order)
-  const end = spec.offset + spec.limit
-  const capacity = spec.over === 'events' ? end : Infinity
-  let sorted: Row[] = []
+  const { order, offset, rank } = spec
+  const compare = rowOrder(order)
+  const partitionOf = compileKey((spec.partition ?? []).map((col) => ({ col })))
+  const end = offset + spec.limit
+  const keepsTies = rank !== undefined && rank.fn !== 'row_number'
+  const partitions = new Map<Value, Row[]>()
+  let size = 0
 
-  const shown = (): Batch => ({ rows: sorted.slice(spec.offset, end) })
+  /** The rows that rank within the limit, and the offset's rows too. */
+  function leading(sorted: Row[]): Row[] {
+    if (!rank) return sorted.slice(0, end)
+    const rows: Row[] = []
+    for (let i = 0, place = 0; i < sorted.length; i++) {
+      const tied = keepsTies && i > 0 && order.every(({ col }) => sorted[i][col] === sorted[i - 1][col])
+      if (!tied) place = rank.fn === 'dense_rank' ? place + 1 : i + 1
+      if (place > end) break
+      rows.push([...sorted[i]])
+      rows[i][rank.col] = place
+    }
+    return rows
+  }
 
-  function positionOf(row: Row): number {
+  const shown = (sorted: Row[]): Row[] => leading(sorted).slice(offset)
+
+  function positionOf(sorted: Row[], row: Row): number {
     let low = 0
     let high = sorted.length
     while (low < high) {
@@ -30,30 +50,60 @@ export function topK(spec: TopKSpec): Operator {
     return low
   }
 
+  function byPartition({ rows, weights }: Batch): Map<Value, Entry[]> {
+    const changes = new Map<Value, Entry[]>()
+    for (let i = 0; i < rows.length; i++)
+      addTo(changes, partitionOf(rows[i]), { row: rows[i], weight: weights ? weights[i] : 1 })
+    return changes
+  }
+
+  /** Changes `sorted` in place. */
+  function update(sorted: Row[], changes: Entry[]): Row[] {
+    const capacity = spec.over === 'table' || keepsTies ? Infinity : end
+    const inserts: Row[] = []
+    for (const { row, weight } of changes) {
+      if (weight < 0) sorted.splice(positionOf(sorted, row), -weight)
+      else if (sorted.length < capacity || compare(row, sorted[capacity - 1]) < 0) {
+        for (let copies = Math.min(weight, capacity); copies > 0; copies--) inserts.push(row)
+      }
+    }
+    const many = inserts.length > SPLICE_LIMIT
+    for (const row of inserts) sorted.splice(many ? sorted.length : positionOf(sorted, row), 0, row)
+    if (many) sorted.sort(compare)
+    if (spec.over !== 'table') sorted.length = leading(sorted).length
+    return sorted
+  }
+
+  if (spec.over === 'windows') {
+    return {
+      step([input]) {
+        const arrived = spec.limit === 0 ? [] : [...byPartition(input).values()]
+        return { rows: arrived.flatMap((rows) => shown(update([], rows))), watermark: input.watermark }
+      },
+    }
+  }
   return {
     step([input]) {
       if (input.rows.length === 0 || spec.limit === 0) return EMPTY
-      const { rows, weights } = consolidate(input)
-      const before = shown()
-      const inserts: Row[] = []
-      for (let i = 0; i < rows.length; i++) {
-        const weight = weights ? weights[i] : 1
-        if (weight < 0) sorted.splice(positionOf(rows[i]), -weight)
-        else if (sorted.length < capacity || compare(rows[i], sorted[capacity - 1]) < 0) {
-          for (let copies = Math.min(weight, capacity); copies > 0; copies--) inserts.push(rows[i])
-        }
+      const difference = new Bag()
+      for (const [key, changes] of byPartition(consolidate(input))) {
+        const sorted = partitions.get(key) ?? []
+        difference.addAll({ rows: shown(sorted) }, -1)
+        size -= sorted.length
+        difference.addAll({ rows: shown(update(sorted, changes)) })
+        size += sorted.length
+        if (sorted.length > 0) partitions.set(key, sorted)
+        else partitions.delete(key)
       }
-      if (inserts.length > SPLICE_LIMIT) sorted = sorted.concat(inserts).sort(compare)
-      else for (const row of inserts) sorted.splice(positionOf(row), 0, row)
-      if (sorted.length > capacity) sorted.length = capacity
-      return difference(before, shown())
+      return difference.toBatch()
     },
-    keyframe: shown,
+    keyframe: () => ({ rows: [...partitions.values()].flatMap(shown) }),
     state: {
-      size: () => sorted.length,
-      save: () => [...sorted],
+      size: () => size,
+      save: () => [...partitions.values()].flat(),
       load(saved) {
-        sorted = [...(saved as Row[])]
+        for (const row of saved as Row[]) addTo(partitions, partitionOf(row), row)
+        size = (saved as Row[]).length
       },
     },
   }

@@ -1,10 +1,10 @@
 import type { WindowAggregateSpec } from '../graph/plan.ts'
 import { Grouping, type Groups, resultsOf, type SavedGroup, saveGroups } from './groups.ts'
-import type { OperatorOptions } from './operator.ts'
-import { type WindowedOperator, windowed } from './panes.ts'
+import type { Operator, OperatorOptions } from './operator.ts'
+import { windowed } from './panes.ts'
 
 /** Aggregates each pane as its events come, so it holds groups and not events. */
-export function windowAggregate(spec: WindowAggregateSpec, options: OperatorOptions): WindowedOperator {
+export function windowAggregate(spec: WindowAggregateSpec, options: OperatorOptions): Operator {
   const grouping = new Grouping(spec.keys, spec.calls)
   const combine = (panes: SavedGroup[][]): Groups => {
     const groups: Groups = new Map()
@@ -20,7 +20,7 @@ export function windowAggregate(spec: WindowAggregateSpec, options: OperatorOpti
         const groups = panes.length === 1 ? panes[0] : combine(panes.map(saveGroups))
         return { rows: resultsOf(groups).map((row) => [end, ...row]) }
       },
-      size: (pane) => pane.size,
+      size: (pane) => grouping.sizeOfAll(pane),
       save: saveGroups,
       load: (saved) => combine([saved as SavedGroup[]]),
     },

@@ -1,10 +1,10 @@
 import type { WindowSpec } from '../graph/plan.ts'
 import type { Row } from '../schema.ts'
-import type { OperatorOptions } from './operator.ts'
-import { type WindowedOperator, windowed } from './panes.ts'
+import type { Operator, OperatorOptions } from './operator.ts'
+import { windowed } from './panes.ts'
 
 /** Buffers events, so that the joins after it see their tables as those stand when the window closes. */
-export function window(spec: WindowSpec, options: OperatorOptions): WindowedOperator {
+export function window(spec: WindowSpec, options: OperatorOptions): Operator {
   return windowed<Row[]>(
     spec,
     {

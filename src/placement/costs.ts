@@ -9,6 +9,10 @@ const CYCLES_PER_ROW: Record<OperatorSpec['op'], number> = {
   aggregate: 250,
   'window-aggregate': 300,
   'top-k': 200,
+  union: 10,
+  expire: 200,
+  session: 400,
+  pair: 400,
 }
 
 export function cyclesPerRow({ spec }: PlanNode): number {

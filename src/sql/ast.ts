@@ -12,10 +12,21 @@ export type Term = { at: number } & (
   | { kind: 'literal'; value: Value }
   | { kind: 'parameter'; name: string }
   | { kind: 'column'; table?: Name; name: Name }
-  | { kind: 'call'; name: string; args: Term[]; star?: boolean }
+  | ({ kind: 'call'; name: string; args: Term[] } & CallClauses)
+  | { kind: 'subquery'; test: 'exists' | 'in' | 'value'; query: Query; subject?: Term }
   | { kind: 'cast'; value: Term; type: Name; size: number[] }
 )
 
+/** What only an aggregate or a rank may have. */
+export interface CallClauses {
+  star?: boolean
+  distinct?: boolean
+  orderBy?: OrderItem[]
+  filter?: Term
+  over?: { partitionBy: Term[]; orderBy: OrderItem[] }
+}
+
+export type SubqueryTerm = Extract<Term, { kind: 'subquery' }>
 export type Call = Extract<Term, { kind: 'call' }>
 export type ColumnTerm = Extract<Term, { kind: 'column' }>
 
@@ -23,8 +34,11 @@ export type SelectItem =
   { kind: 'all'; table?: Name; at: number } | { kind: 'term'; term: Term; alias?: Name }
 
 export interface FromItem {
+  /** What it reads, or with `query` that subquery's alias, which may be empty. */
   name: Name
   alias?: Name
+  query?: Query
+  columns?: Name[]
   outer: boolean
   on?: Term
   using?: Name[]
@@ -37,6 +51,8 @@ export interface OrderItem {
 }
 
 export interface Select {
+  kind: 'select'
+  distinct?: { on: Term[]; at: number }
   items: SelectItem[]
   from: FromItem[]
   where?: Term
@@ -45,7 +61,24 @@ export interface Select {
   orderBy: OrderItem[]
   limit?: Term
   offset?: Term
+  at: number
 }
+
+export interface CommonQuery {
+  name: Name
+  columns?: Name[]
+  query: Query
+}
+
+export interface With {
+  kind: 'with'
+  common: CommonQuery[]
+  body: Query
+  at: number
+}
+
+/** A union keeps duplicates. The parser writes the other kind as DISTINCT around one. */
+export type Query = Select | With | { kind: 'union'; branches: Query[]; at: number }
 
 export function nameMatches(name: Name, declared: string): boolean {
   return name.quoted ? name.text === declared : name.text.toLowerCase() === declared.toLowerCase()

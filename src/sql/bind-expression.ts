@@ -2,19 +2,20 @@ import type { AggregateCall, Expr } from '../graph/plan.ts'
 import { LIMITS } from '../limits.ts'
 import { didYouMean } from '../suggest.ts'
 import { canonicalJson } from '../values.ts'
-import type { Call, ColumnTerm, Term } from './ast.ts'
+import type { Call, ColumnTerm, SubqueryTerm, Term } from './ast.ts'
 import { typeCall } from './calls.ts'
 import { sqlError } from './error.ts'
 import { castNamed, type Typed } from './types.ts'
 
 /** Each aggregate, and the accumulator that computes it. */
 export const AGGREGATES = new Map<string, AggregateCall['fn']>([
-  ...(['count', 'sum', 'avg', 'min', 'max'] as const).map((fn) => [fn, fn] as const),
+  ...(['count', 'sum', 'avg', 'min', 'max', 'first', 'last'] as const).map((fn) => [fn, fn] as const),
   ['bool_and', 'min'],
   ['every', 'min'],
   ['bool_or', 'max'],
 ])
-export const WINDOWS = ['tumble', 'hop']
+export const WINDOWS = ['tumble', 'hop', 'session']
+export const RANKS = ['row_number', 'rank', 'dense_rank']
 
 /** A chain such as a + b + c nests without parentheses, so the typed tree may be deeper than the text. */
 const MAX_DEPTH = 4 * LIMITS.sqlDepth
@@ -23,7 +24,7 @@ const MAX_DEPTH = 4 * LIMITS.sqlDepth
 const CHARACTERS_PER_TERM = 64
 
 const CLOCKS = ['now', 'current_timestamp', 'localtimestamp', 'current_date']
-const OTHER_FUNCTIONS = [...AGGREGATES.keys(), ...WINDOWS, 'now', 'trim']
+const OTHER_FUNCTIONS = [...AGGREGATES.keys(), ...WINDOWS, ...RANKS, 'now', 'trim']
 
 /** Values by name, or by position for $1, $2 and so on. */
 export type Params = Record<string, unknown> | unknown[]
@@ -35,6 +36,10 @@ export interface Scope {
   aggregate(call: Call): Typed
   /** A function that only this scope has. */
   call?(call: Call): Typed | undefined
+  /** `subject` is what IN looks for. */
+  subquery?(term: SubqueryTerm, subject: Typed | undefined): Typed
+  /** Stands between a call's arguments and the usual way to type it. */
+  operate?(call: Call, args: Typed[], typeCall: (args: Typed[]) => Typed): Typed
 }
 
 /** Types the expressions of one compilation, and keeps their total size within bounds. */
@@ -86,6 +91,12 @@ export class ExpressionBinder {
         return castNamed(this.bind(term.value, scope), term.type, term.size)
       case 'call':
         return this.#call(term, scope)
+      case 'subquery':
+        if (scope.subquery) return scope.subquery(term, term.subject && this.bind(term.subject, scope))
+        throw sqlError(
+          term.at,
+          "A subquery cannot stand in a LEFT JOIN's ON, for a constant, or after grouping. Group in a subquery in FROM, and test its rows.",
+        )
     }
   }
 
@@ -93,6 +104,7 @@ export class ExpressionBinder {
     const { name, at } = call
     if (call.star && name !== 'count')
       throw sqlError(at, `Only count() takes *.${didYouMean(name, ['count'])}`)
+    checkClauses(call)
     const own = scope.call?.(call)
     if (own) return own
     if (AGGREGATES.has(name)) return scope.aggregate(call)
@@ -109,7 +121,8 @@ export class ExpressionBinder {
     const args = call.args.flatMap((arg, i) =>
       name === 'in' && i > 0 ? this.#list(arg, scope) : this.bind(arg, scope),
     )
-    return typeCall(name, args, at, OTHER_FUNCTIONS)
+    const usual = (typed: Typed[]): Typed => typeCall(name, typed, at, OTHER_FUNCTIONS)
+    return scope.operate ? scope.operate(call, args, usual) : usual(args)
   }
 
   /** In an IN list, a parameter that is an array stands for its items. */
@@ -143,6 +156,26 @@ export class ExpressionBinder {
     this.#sizes.set(expr, size)
     return size
   }
+}
+
+function checkClauses({ name, distinct, filter, orderBy, over, at }: Call): void {
+  if (RANKS.includes(name))
+    throw sqlError(
+      at,
+      `${name}() OVER (…) must be a whole column of SELECT. Test it in a query that reads this one.`,
+    )
+  if (over)
+    throw sqlError(
+      at,
+      'OVER is only for row_number(), rank() and dense_rank(). For an aggregate over time, use GROUP BY hop(…).',
+    )
+  if ((distinct || filter) && !AGGREGATES.has(name))
+    throw sqlError(
+      at,
+      `${distinct ? 'DISTINCT' : 'FILTER'} is only for aggregates, and ${name}() is not one.`,
+    )
+  if (orderBy?.length && name !== 'first' && name !== 'last')
+    throw sqlError(at, 'Only first() and last() take ORDER BY.')
 }
 
 function constant(value: unknown, at: number): Typed {

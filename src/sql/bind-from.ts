@@ -25,33 +25,36 @@ export class From {
   readonly #named = new Map<string, VisibleColumn[]>()
   /** What `*` stands for. */
   #star: VisibleColumn[] = []
-  #nextId = 0
+  readonly newId: () => number
+  readonly #outer: From | undefined
 
-  /** `aliases` are those of the select list. They only serve to explain an unknown name. */
-  constructor(aliases: Name[]) {
+  /** `aliases` are those of the select list. They only serve to explain an unknown name. A subquery has an `outer`. */
+  constructor(aliases: Name[], newId: () => number, outer?: From) {
     this.#aliases = aliases
+    this.newId = newId
+    this.#outer = outer
   }
 
-  newId(): number {
-    return this.#nextId++
+  /** Whether a subquery of this query sees the column from outside. */
+  lends(id: number): boolean {
+    return this.#columns.has(id) || (this.#outer?.lends(id) ?? false)
   }
 
   /** Gives the relation, and the conditions that its USING stands for. */
   add(item: FromItem, source: Source): { relation: Relation; using: Expr[] } {
     const name = item.alias ?? item.name
-    if (this.#tables.some((table) => nameMatches(name, table))) {
+    if (name.text !== '' && this.#tables.some((table) => nameMatches(name, table))) {
       throw sqlError(name.at, `"${name.text}" is in FROM twice. Give one of them an alias.`)
     }
-    if (source.kind === 'events') this.#checkEvents(item)
     const left = (item.using ?? []).map((column) => this.#find(undefined, column, []))
-    const ids = Array.from({ length: source.width }, () => this.newId())
-    const relation = { source, ids, outer: item.outer, on: [] }
+    const ids = source.columns.map(() => this.newId())
+    const relation = { source, name: item.name, ids, outer: item.outer, on: [] }
     this.relations.push(relation)
     this.#items.push(item)
     this.#tables.push(name.text)
     const added = source.columns.map((column, i): VisibleColumn => {
       const merged = item.using?.some((shared) => nameMatches(shared, column.name)) ?? false
-      return { ...column, id: ids[i], table: name.text, merged }
+      return { name: column.name, type: column.type, id: ids[i], table: name.text, merged }
     })
     for (const column of added) {
       const lowerCase = column.name.toLowerCase()
@@ -61,7 +64,7 @@ export class From {
     // As in the standard, the USING columns come first.
     this.#star = [...new Set([...left, ...this.#star, ...added.filter((column) => !column.merged)])]
     const using = (item.using ?? []).map((column, i) => {
-      const sides = [left[i], this.#find(name, column, [])].map((side) => typed(side, column.at))
+      const sides = [left[i], this.#among(added, name, column)].map((side) => typed(side, column.at))
       return typeCall('=', sides, column.at, []).expr
     })
     return { relation, using }
@@ -81,8 +84,8 @@ export class From {
   }
 
   /** `otherNames` are offered too when the name is unknown. */
-  column({ table, name, at }: ColumnTerm, otherNames: string[] = []): Typed {
-    return typed(this.#find(table, name, otherNames), at)
+  column(term: ColumnTerm, otherNames: string[] = []): Typed {
+    return typed((this.#owner(term) ?? this).#find(term.table, term.name, otherNames), term.at)
   }
 
   nameOf(id: number): string | undefined {
@@ -93,6 +96,13 @@ export class From {
   keyOfTableWith(id: number): number[] | undefined {
     const relation = this.relations.find(({ ids }) => ids.includes(id))
     return relation?.source.key?.map((at) => relation.ids[at])
+  }
+
+  #owner(term: ColumnTerm): From | undefined {
+    const { table, name } = term
+    const here = table ? this.#tables.some((known) => nameMatches(table, known)) : this.has(name)
+    if (here) return this
+    return this.#outer ? this.#outer.#owner(term) : undefined
   }
 
   #matching(name: Name): VisibleColumn[] {
@@ -114,6 +124,10 @@ export class From {
     throw sqlError(name.at, `There is no column "${name.text}"${table ? ` in ${table.text}` : ''}.${hint}`)
   }
 
+  #among(columns: VisibleColumn[], table: Name, name: Name): VisibleColumn {
+    return columns.find((column) => nameMatches(name, column.name)) ?? this.#find(table, name, [])
+  }
+
   /** Advice for a name that is spelt right, but means nothing where it stands. */
   #outOfReach(name: Name): string | undefined {
     const [elsewhere] = this.#matching(name)
@@ -128,22 +142,6 @@ export class From {
   #tableHint(table: Name): string {
     const renamed = this.#items.find(({ name }) => nameMatches(table, name.text))?.alias
     return renamed ? ` Use its alias, ${renamed.text}.` : didYouMean(table.text, this.#tables)
-  }
-
-  #checkEvents({ name, outer }: FromItem): void {
-    if (this.relations.some(({ source }) => source.kind === 'events')) {
-      throw sqlError(
-        name.at,
-        `"${name.text}" is a second stream of events, and events join only to tables. ` +
-          'Give it a key, or aggregate it in a named query.',
-      )
-    }
-    if (outer) {
-      throw sqlError(
-        name.at,
-        `"${name.text}" is a stream of events, so it cannot be the right side of a LEFT JOIN.`,
-      )
-    }
   }
 }
 

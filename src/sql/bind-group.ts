@@ -1,68 +1,38 @@
 import type { AggregateCall, Expr } from '../graph/plan.ts'
-import { LIMITS } from '../limits.ts'
-import { paneMs } from '../operators/panes.ts'
-import { type Call, type ColumnTerm, nameMatches, type Term } from './ast.ts'
+import type { Call, Term } from './ast.ts'
 import { AGGREGATES, type ExpressionBinder, type Scope } from './bind-expression.ts'
 import type { From } from './bind-from.ts'
-import type { GroupBy } from './bound.ts'
+import { WINDOW_COLUMNS, windowColumn } from './bind-window.ts'
+import type { GroupBy, Window } from './bound.ts'
 import { sqlError } from './error.ts'
-import { apply, columnsOf, mapColumns, sameExpr, substitute } from './exprs.ts'
+import { apply, columnsOf, sameExpr, substitute } from './exprs.ts'
+import { isExact } from './linear.ts'
+import { stampsById } from './timing.ts'
 import { coerce, type SqlType, type Typed } from './types.ts'
 
-const WINDOW_COLUMNS = ['window_start', 'window_end']
-const MAX_WINDOW_MS = 366 * 86_400_000
-
-/** Collects a query's keys, window and aggregate calls, and types what is computed from them. */
+/** Collects a query's keys and aggregate calls, and types what is computed from them. */
 export class GroupBinder {
   readonly groupBy: GroupBy = { keys: [], calls: [], having: [] }
   readonly #from: From
   readonly #binder: ExpressionBinder
   readonly #input: Scope
   readonly #nowId: number
+  readonly #window: Window | undefined
 
   /** `input` is the scope before grouping. */
-  constructor(from: From, binder: ExpressionBinder, input: Scope, nowId: number) {
+  constructor(from: From, binder: ExpressionBinder, input: Scope, nowId: number, window: Window | undefined) {
     this.#from = from
     this.#binder = binder
     this.#input = input
     this.#nowId = nowId
+    this.#window = window
   }
 
   addKey(term: Term): void {
-    if (term.kind === 'column' && this.#windowColumn(term)) return
+    if (term.kind === 'column' && windowColumn(this.#window, term)) return
     const { expr } = this.#binder.bind(term, this.#input)
     if (this.groupBy.keys.some((key) => sameExpr(key.expr, expr))) return
     this.groupBy.keys.push({ id: 'col' in expr ? expr.col : this.#from.newId(), expr })
-  }
-
-  setWindow({ name, args, at }: Call): void {
-    if (this.groupBy.window) throw sqlError(at, 'A query may have only one window.')
-    if (args.length !== (name === 'hop' ? 2 : 1)) {
-      throw sqlError(
-        at,
-        "Write tumble(size) or hop(slide, size), as in hop(interval '30 seconds', interval '5 minutes'). " +
-          "Windows go by the stream's own time column.",
-      )
-    }
-    const events = this.#from.relations.find(({ source }) => source.kind === 'events')
-    if (!events) throw sqlError(at, 'A window needs a stream of events, and this query reads only tables.')
-    if (!events.source.time) {
-      throw sqlError(
-        at,
-        'A window needs event time, and these events have none. A stream must declare its `time`, ' +
-          'and a named query over a private stream must select it.',
-      )
-    }
-    const [slide, size = slide] = args.map((arg) => this.#duration(arg))
-    const slideMs = slide ?? size ?? 1
-    const sizeMs = size ?? slideMs
-    if (slideMs > sizeMs)
-      throw sqlError(at, 'The slide is longer than the size. The order is hop(slide, size).')
-    if (sizeMs / paneMs(slideMs, sizeMs) > LIMITS.windowPanes) {
-      throw sqlError(at, `Make the size a multiple of the slide, and at most ${LIMITS.windowPanes} times it.`)
-    }
-    const time = mapColumns(events.source.time, (at) => ({ col: events.ids[at] }))
-    this.groupBy.window = { time, slideMs, sizeMs, endId: this.#from.newId() }
   }
 
   /** Types a term of SELECT, HAVING or ORDER BY, in terms of the keys and the calls' results. */
@@ -73,7 +43,7 @@ export class GroupBinder {
       aggregate: (call) => this.#aggregate(call),
       column: (column) => {
         const found =
-          this.#windowColumn(column) ?? this.#from.column(column, this.groupBy.window && WINDOW_COLUMNS)
+          windowColumn(this.#window, column) ?? this.#from.column(column, this.#window && WINDOW_COLUMNS)
         if ('col' in found.expr) places.set(found.expr.col, column.at)
         return found
       },
@@ -107,40 +77,47 @@ export class GroupBinder {
     return grouped
   }
 
-  #windowColumn({ table, name, at }: ColumnTerm): Typed | undefined {
-    const { window } = this.groupBy
-    const which = WINDOW_COLUMNS.findIndex((column) => nameMatches(name, column))
-    if (!window || table || which < 0) return undefined
-    const end = { col: window.endId }
-    return { expr: which === 1 ? end : apply('sub', end, { lit: window.sizeMs }), type: 'timestamp', at }
-  }
-
-  #aggregate({ name, args, star, at }: Call): Typed {
-    if (!star && args.length !== 1) throw sqlError(at, `${name}() takes one argument.`)
-    const value: Typed = star
-      ? { expr: { lit: 1 }, type: 'number', at }
-      : this.#binder.bind(args[0], this.#input)
-    const fn = AGGREGATES.get(name) as AggregateCall['fn']
+  #aggregate(term: Call): Typed {
+    const { name, args, star, at } = term
+    const isEnd = name === 'first' || name === 'last'
+    const orders = [...args.slice(1), ...(term.orderBy ?? []).map((item) => item.term)]
+    if (!star && (args.length === 0 || orders.length > Number(isEnd)))
+      throw sqlError(
+        at,
+        isEnd ? `${name}() takes a value, and at most one column to go by.` : `${name}() takes one argument.`,
+      )
+    const input = (each: Term): Typed => this.#binder.bind(each, this.#input)
+    const value: Typed = star ? { expr: { lit: 1 }, type: 'number', at } : input(args[0])
     const wanted = argumentType(name, value.type)
-    const arg = coerce(value, wanted, `The argument of ${name}()`)
+    const whole = coerce(value, wanted, `The argument of ${name}()`)
+    // An aggregate passes over null, so FILTER makes null of what it leaves out.
+    const arg = term.filter
+      ? apply('case', coerce(input(term.filter), 'boolean', 'FILTER'), whole, { lit: null })
+      : whole
+
+    const call: AggregateCall = { fn: AGGREGATES.get(name) as AggregateCall['fn'], arg }
+    if (term.distinct && ['count', 'sum', 'avg'].includes(name)) call.distinct = true
+    if (isEnd) call.by = orders.length > 0 ? input(orders[0]).expr : this.#time(term)
+    if (term.orderBy?.[0]?.descending) call.fn = name === 'first' ? 'last' : 'first'
     const { calls } = this.groupBy
-    let entry = calls.find(({ call }) => call.fn === fn && sameExpr(call.arg, arg))
+    let entry = calls.find((each) => JSON.stringify(each.call) === JSON.stringify(call))
     if (!entry) {
-      entry = { id: this.#from.newId(), call: { fn, arg } }
+      entry = { id: this.#from.newId(), call }
       calls.push(entry)
     }
-    return { expr: { col: entry.id }, type: fn === 'count' ? 'number' : wanted, at }
+    return { expr: { col: entry.id }, type: name === 'count' ? 'number' : wanted, at }
   }
 
-  /** Undefined for a parameter that has no value yet. */
-  #duration(term: Term): number | undefined {
-    const expr = coerce(this.#binder.bind(term, this.#input), 'interval', "A window's length")
-    const milliseconds = 'lit' in expr ? expr.lit : undefined
-    if (milliseconds === null && this.#binder.isChecking) return undefined
-    if (typeof milliseconds === 'number' && milliseconds >= 1 && milliseconds <= MAX_WINDOW_MS) {
-      return Math.round(milliseconds)
-    }
-    throw sqlError(term.at, "A window's length must be a constant from 1 millisecond to 366 days.")
+  /** The time column of the first stream of events in FROM that shows one, or else of the first such table. */
+  #time({ name, at }: Call): Expr {
+    const relations = this.#from.relations.filter(({ mark }) => mark === undefined)
+    const events = relations.filter(({ source }) => source.kind === 'events')
+    const stamp = (events.length > 0 ? events : relations).flatMap(stampsById).find(isExact)
+    if (stamp) return { col: stamp.col }
+    throw sqlError(
+      at,
+      `These rows have no time column for ${name}() to go by. Write ${name}(value ORDER BY column).`,
+    )
   }
 }
 

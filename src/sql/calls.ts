@@ -2,6 +2,7 @@ import type { Expr } from '../graph/plan.ts'
 import { didYouMean } from '../suggest.ts'
 import { sqlError } from './error.ts'
 import { apply } from './exprs.ts'
+import { JSON_FORMS } from './json-calls.ts'
 import { datePart, dateTrunc, timezone, toChar } from './time-calls.ts'
 import {
   article,
@@ -60,6 +61,9 @@ const OVERLOADS = new Map<string, Overload[]>([
   ...each('text text number -> text', 'split_part'),
   ...each('interval timestamp timestamp? -> timestamp', 'date_bin'),
   ...each('boolean -> boolean', 'not'),
+  ...each('number number number number -> number', 'distance_km'),
+  ...each('json -> text', 'json_typeof jsonb_typeof=json_typeof'),
+  ...each('json -> number', 'json_array_length jsonb_array_length=json_array_length'),
   ...Object.entries({
     '+': [
       overload('number -> number', (a) => a),
@@ -175,6 +179,7 @@ const FORMS = new Map<string, [least: number, most: number, Form]>(
     extract: [2, 2, datePart],
     date_part: [2, 2, datePart],
     date_trunc: [2, 2, dateTrunc],
+    ...JSON_FORMS,
   }),
 )
 

@@ -1,25 +1,21 @@
 import { dependsOnLocal, needsHistory } from '../graph/pins.ts'
 import { type Graph, type PlanNode, upstream } from '../graph/plan.ts'
 import { LIMITS } from '../limits.ts'
-import type { Name, Select } from './ast.ts'
-import { isWindow } from './bind.ts'
-import type { BoundQuery } from './bound.ts'
+import type { Name, Query } from './ast.ts'
+import type { BoundQuery, Source } from './bound.ts'
 import { sqlError } from './error.ts'
 
 /** A query that reads the private stream `secret` must run wholly on the edge, and show all that it sends. */
-export function checkSealed(bound: BoundQuery, select: Select, secret: Name, hasParameters: boolean): void {
+export function checkSealed(source: Source, query: Query, secret: Name, hasParameters: boolean): void {
   const because = `"${secret.text}" is private, so a query that reads it`
-  if (hasParameters || bound.relations.some(({ source }) => source.local)) {
+  if (hasParameters || source.local) {
     const rule = hasParameters ? 'takes no parameters' : 'joins no local table'
     throw sqlError(secret.at, `${because} ${rule}. Do that in a query that reads this one.`)
   }
-  const hidden = bound.order.findIndex(({ col }) => col >= bound.columns.length)
-  if (hidden >= 0) {
-    throw sqlError(
-      select.orderBy[hidden].term.at,
-      `${because} must select what it orders by: phones do the ordering.`,
-    )
-  }
+  const hidden = source.order.findIndex(({ col }) => col >= source.columns.length)
+  if (hidden < 0) return
+  const at = query.kind === 'select' ? query.orderBy[hidden].term.at : secret.at
+  throw sqlError(at, `${because} must select what it orders by: phones do the ordering.`)
 }
 
 /** `count` is of operators, or of something that costs at least one operator each. */
@@ -29,31 +25,55 @@ export function checkOperators(count: number, at: number): void {
 }
 
 /** Refuses a query with an operator that is pinned both to the edge and to the phone. */
-export function checkSides(graph: Graph, root: number, select: Select): void {
+export function checkSides(graph: Graph, root: number, bound: BoundQuery): void {
   const torn = upstream(graph, [root]).find(
     (node) => needsHistory(graph, node) && dependsOnLocal(graph, node.id),
   )
   if (!torn) return
-  const { at, what, remedy } = explain(torn, select)
+  const [what, remedy, at] = explain(torn, bound)
   throw sqlError(
-    at ?? select.from[0].name.at,
+    at ?? bound.relations[0].name.at,
     `${what} depends on all history, which only the edge has, but it reads a local table, which only the phone has. ${remedy}.`,
   )
 }
 
+const EXPIRE = "let the events expire with time > now() - interval '1 day'"
+
 function explain(
   { spec }: PlanNode,
-  { groupBy, limit }: Select,
-): { at?: number; what: string; remedy: string } {
-  if (spec.op === 'top-k') {
-    const remedy = 'Put the LIMIT in a named query and join its result'
-    return { at: limit?.at, what: 'ORDER BY … LIMIT over all events', remedy }
+  { refinements, window, groupBy }: BoundQuery,
+): [what: string, remedy: string, at?: number] {
+  const at = refinements.find((each) => each.spec.op === spec.op && each.spec.over === 'events')?.at
+  switch (spec.op) {
+    case 'top-k':
+      return spec.partition || spec.rank
+        ? [
+            'Picking the first rows of all events',
+            `Do that in a subquery and join its result, or ${EXPIRE}`,
+            at,
+          ]
+        : [
+            'ORDER BY … LIMIT over all events',
+            `Put the LIMIT in a subquery and join its result, or ${EXPIRE}`,
+            at,
+          ]
+    case 'aggregate':
+      return [
+        groupBy ? 'A running aggregate' : 'DISTINCT over all events',
+        `Bound it with GROUP BY tumble(…) or hop(…), aggregate in a subquery and join its result, or ${EXPIRE}`,
+        groupBy ? groupBy.at : at,
+      ]
+    case 'session':
+      return ['A session window', 'Make the sessions in a subquery and join its result', window?.at]
+    case 'pair':
+      return ['A join of two streams', 'Join the local table after the two streams']
+    case 'expire':
+      return ['The expiry of events that are already joined', 'Join in the query whose rows expire']
+    default:
+      return [
+        'A window over events that are already joined, merged or windowed',
+        'Join in the query that has the window',
+        window?.at,
+      ]
   }
-  if (spec.op === 'aggregate') {
-    const remedy =
-      'Bound it with GROUP BY tumble(…) or hop(…), or aggregate in a named query and join its result'
-    return { at: groupBy[0]?.at, what: 'A running aggregate', remedy }
-  }
-  const what = 'A window over events that are already joined or windowed'
-  return { at: groupBy.find(isWindow)?.at, what, remedy: 'Join in the query that has the window' }
 }

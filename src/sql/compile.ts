@@ -1,18 +1,15 @@
 import { GraphBuilder } from '../graph/builder.ts'
-import { dependsOnLocal } from '../graph/pins.ts'
-import { type Graph, isSource, nodeOf, type Output, type PlanNode, upstream } from '../graph/plan.ts'
+import { type Graph, isSource, nodeOf, type Output, type PlanNode } from '../graph/plan.ts'
 import type { Name } from './ast.ts'
-import { bind, isGrouped, isWindow } from './bind.ts'
 import { ExpressionBinder, type Params } from './bind-expression.ts'
-import type { BoundQuery, Source } from './bound.ts'
-import { checkOperators, checkSealed, checkSides } from './checks.ts'
+import type { Source } from './bound.ts'
+import { checkOperators, checkSealed } from './checks.ts'
 import { located, sqlError } from './error.ts'
-import { exportTime } from './export-time.ts'
-import { lower } from './lower.ts'
-import { type Entry, lookUp, type Namespace, type QueryText } from './namespace.ts'
+import { isExact } from './linear.ts'
+import { lookUp, type NamedQuery, type Namespace, type QueryText } from './namespace.ts'
 import { parse } from './parse.ts'
-import { rewrite } from './rewrite.ts'
-import { clockRelation, localSource, streamSource } from './sources.ts'
+import { querySource } from './query-source.ts'
+import { localSource, streamSource } from './sources.ts'
 import { columnType } from './types.ts'
 
 export type { LocalTable, Namespace, QueryText, StreamEntry } from './namespace.ts'
@@ -26,6 +23,8 @@ export interface CompiledQuery {
   /** The named queries that were inlined, the query itself included if it is one. */
   named: string[]
   parameters: string[]
+  /** By stream id, how many columns the text itself saw. */
+  seen: Record<number, number>
 }
 
 const MAX_NESTING = 16
@@ -35,17 +34,19 @@ export function compile(query: QueryText, namespace: Namespace, params?: Params)
   return new Compilation(namespace, params).run(query)
 }
 
-type Subplan = Source & Pick<BoundQuery, 'order'>
-
+/** Binds every text first, from the sources up. Then it plans from the root down, as each reader says what it needs. */
 class Compilation {
   readonly #namespace: Namespace
   readonly #binder: ExpressionBinder
   readonly #graph = new GraphBuilder()
   readonly #sealed = new Set<number>()
   readonly #named = new Set<string>()
+  readonly #seen: Record<number, number> = {}
   /** The queries being inlined, outermost first. */
   readonly #path: (string | undefined)[] = []
-  #sources = 0
+  #nextId = 0
+  #resolved = 0
+  #planned = 0
 
   constructor(namespace: Namespace, params: Params | undefined) {
     this.#namespace = namespace
@@ -53,66 +54,68 @@ class Compilation {
   }
 
   run(query: QueryText): CompiledQuery {
-    const { node, kind, columns, order } = located(query.sql, undefined, () => this.#query(query, false))
-    const { nodes, idOf } = renumbered(this.#graph.nodes, node)
+    const { kind, columns, order, plan } = this.#text(query, undefined)
+    const { nodes, idOf } = renumbered(this.#graph.nodes, plan({ timed: false, width: columns.length }).node)
     return {
       nodes,
-      root: idOf(node),
+      root: nodes.length - 1,
       output: { kind, columns: columns.map(({ name, type }) => ({ name, type: columnType(type) })), order },
       sealed: [...this.#sealed].map(idOf).sort((a, b) => a - b),
       named: [...this.#named].sort(),
       parameters: [...new Set(this.#binder.parameters)],
+      seen: this.#seen,
     }
   }
 
-  /** `timed` says that a window further on needs the time of this query's rows. */
-  #query(query: QueryText, timed: boolean): Subplan {
-    if (query.name !== undefined) this.#named.add(query.name)
-    this.#path.push(query.name)
-    const select = parse(query.sql)
+  /** `label` names the text in errors. */
+  #text(text: QueryText, label: string | undefined): Source {
+    if (text.name !== undefined) this.#named.add(text.name)
+    this.#path.push(text.name)
     const usesBefore = this.#binder.parameters.length
-    const needsTime = select.groupBy.some(isWindow) || (timed && !select.limit && !isGrouped(select))
-    const names = select.from.map(({ name }) => name)
-    const entries = names.map((name) => lookUp(name, query, this.#namespace))
-    const sources = entries.map((entry, i) => this.#source(entry, names[i], needsTime))
-    const secret = names.find((_, i) => 'stream' in entries[i] && entries[i].stream.private)
-
-    const bound = bind(select, sources, this.#binder)
-    if (secret) checkSealed(bound, select, secret, this.#binder.parameters.length > usesBefore)
-    const subplan = this.#plan(bound, timed, secret !== undefined)
-    checkOperators(upstream(this.#graph.nodes, [subplan.node]).length, 0)
-    checkSides(this.#graph.nodes, subplan.node, select)
-    if (secret) this.#sealed.add(subplan.node)
+    const secrets: Name[] = []
+    const source = located(text.sql, label, () => {
+      const query = parse(text.sql)
+      const bound = querySource(query, {
+        binder: this.#binder,
+        graph: this.#graph,
+        newId: () => this.#nextId++,
+        resolve: (name, common) => this.#resolve(name, text, common, secrets),
+        spend: (at) => checkOperators(++this.#planned, at),
+      })
+      if (secrets.length > 0)
+        checkSealed(bound, query, secrets[0], this.#binder.parameters.length > usesBefore)
+      return bound
+    })
     this.#path.pop()
-    return subplan
-  }
-
-  #plan(bound: BoundQuery, timed: boolean, sealed: boolean): Subplan {
-    const { columns, order, top } = bound
-    const { outputs = bound.outputs, time, timeShownBy } = timed && !top ? exportTime(bound, sealed) : {}
-    const pipeline = rewrite({ ...bound, outputs }, () => clockRelation(bound, this.#graph))
-    let { node, kind } = lower(pipeline, this.#graph)
-    if (top) {
-      node = this.#graph.add({ op: 'top-k', over: kind, order, ...top }, 'table', [node])
-      kind = 'table'
+    return {
+      ...source,
+      // The time may need a hidden column, which is broadcast. If it is selected too, that tells only who was late.
+      timed: source.timed && (secrets.length === 0 || source.stamps.some(isExact)),
+      plan: (needs) => {
+        const planned = located(text.sql, label, () => source.plan(needs))
+        if (secrets.length > 0) this.#sealed.add(planned.node)
+        return planned
+      },
     }
-    const local = dependsOnLocal(this.#graph.nodes, node)
-    return { node, kind, columns, width: outputs.length, time, timeShownBy, local, order }
   }
 
-  #source(entry: Entry, name: Name, timed: boolean): Source {
-    checkOperators(++this.#sources, name.at)
+  #resolve(name: Name, within: QueryText, common: string[], secrets: Name[]): Source {
+    checkOperators(++this.#resolved, name.at)
+    const entry = lookUp(name, within, this.#namespace, common)
     if ('table' in entry) return localSource(entry.table, this.#graph)
-    if ('stream' in entry) return streamSource(entry.stream, this.#graph)
-    const { query } = entry
-    if (this.#path.includes(query.name) || this.#path.length > MAX_NESTING) {
-      const chain = [...this.#path.filter(Boolean), query.name].join(' → ')
-      throw sqlError(
-        name.at,
-        `Named queries may not read themselves or nest over ${MAX_NESTING} deep: ${chain}.`,
-      )
-    }
-    return located(query.sql, query.name, () => this.#query(query, timed))
+    if ('query' in entry) return this.#inlined(entry.query, name)
+    const { id, schema } = entry.stream
+    if (entry.stream.private) secrets.push(name)
+    const columns = schema.columns.slice(0, within.seen?.[id])
+    if (this.#path.length === 1) this.#seen[id] = columns.length
+    return streamSource({ ...entry.stream, schema: { ...schema, columns } }, this.#graph)
+  }
+
+  #inlined(query: NamedQuery, { at }: Name): Source {
+    if (!this.#path.includes(query.name) && this.#path.length <= MAX_NESTING)
+      return this.#text(query, query.name)
+    const chain = [...this.#path.filter(Boolean), query.name].join(' → ')
+    throw sqlError(at, `Named queries may not read themselves or nest over ${MAX_NESTING} deep: ${chain}.`)
   }
 }
 

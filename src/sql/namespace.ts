@@ -12,6 +12,8 @@ export interface StreamEntry {
   name: string
   schema: Schema
   private?: boolean
+  /** How many columns it had when it was made. By default, all. */
+  firstWidth?: number
 }
 
 /** A query's text, and the local tables that it may read. Only a named query may read private streams. */
@@ -19,6 +21,8 @@ export interface QueryText {
   name?: string
   sql: string
   tables?: LocalTable[]
+  /** By stream id, how many columns there were when it was written. It does not see those added since. */
+  seen?: Record<number, number>
 }
 
 export type NamedQuery = QueryText & { name: string }
@@ -31,8 +35,13 @@ export interface Namespace {
 
 export type Entry = { table: LocalTable } | { stream: StreamEntry } | { query: NamedQuery }
 
-/** What a name in the FROM of `within` stands for: a local table, else a stream, else a named query. */
-export function lookUp(name: Name, within: QueryText, { streams, queries = [] }: Namespace): Entry {
+/** What a name in the FROM of `within` stands for: a local table, else a stream, else a named query. `others` are offered too when it is unknown. */
+export function lookUp(
+  name: Name,
+  within: QueryText,
+  { streams, queries = [] }: Namespace,
+  others: string[],
+): Entry {
   const { tables = [] } = within
   const isNamed = within.name !== undefined
   const matching = (entry: { name: string }): boolean => nameMatches(name, entry.name)
@@ -48,7 +57,7 @@ export function lookUp(name: Name, within: QueryText, { streams, queries = [] }:
   if (query) return { query }
 
   const visible = [...tables, ...streams.filter((each) => isNamed || !each.private), ...queries]
-  const names = visible.map((entry) => entry.name)
+  const names = [...others, ...visible.map((entry) => entry.name)]
   const hint =
     didYouMean(name.text, names) || (isNamed ? ' If it is a local table, declare it under `tables`.' : '')
   throw sqlError(name.at, `There is no stream, table or named query "${name.text}".${hint}`)

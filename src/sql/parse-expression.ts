@@ -1,5 +1,4 @@
-import { LIMITS } from '../limits.ts'
-import type { Name, Term } from './ast.ts'
+import type { Call, Name, OrderItem, Query, Term } from './ast.ts'
 import { sqlError } from './error.ts'
 import type { Tokens } from './tokens.ts'
 
@@ -16,7 +15,7 @@ const PRECEDENCE = new Map<string, number>([
   ['notnull', IS],
   ...['=', '<>', '!=', '<', '<=', '>', '>='].map((symbol): [string, number] => [symbol, COMPARE]),
   ...['not', 'between', 'in', 'like', 'ilike'].map((word): [string, number] => [word, MEMBER]),
-  ['||', APPEND],
+  ...['||', '->', '->>', '#>', '#>>'].map((symbol): [string, number] => [symbol, APPEND]),
   ['+', ADD],
   ['-', ADD],
   ['*', MULTIPLY],
@@ -54,20 +53,67 @@ export function parseExpression(tokens: Tokens): Term {
   return new ExpressionParser(tokens).expression()
 }
 
-class ExpressionParser {
+export class ExpressionParser {
   readonly #tokens: Tokens
-  #depth = 0
+  readonly #query: (() => Query) | undefined
 
-  constructor(tokens: Tokens) {
+  /** `query` reads a subquery, where there can be one. */
+  constructor(tokens: Tokens, query?: () => Query) {
     this.#tokens = tokens
+    this.#query = query
+  }
+
+  /** GROUP BY or PARTITION BY, if it comes next. */
+  byClause(keyword: string): Term[] {
+    return this.#by(keyword, () => this.expression())
+  }
+
+  orderBy(): OrderItem[] {
+    const tokens = this.#tokens
+    return this.#by('order', () => {
+      const term = this.expression()
+      const descending = !tokens.take('asc') && tokens.take('desc')
+      const nullsFirst = tokens.take('nulls', 'first') || (!tokens.take('nulls', 'last') && descending)
+      return { term, descending, nullsFirst }
+    })
+  }
+
+  parenthesized(): Term[] {
+    this.#tokens.expect('(')
+    return this.#closed(this.#tokens.list(() => this.expression()))
   }
 
   /** Reads operators that bind tighter than `above`. */
   expression(above = 0): Term {
+    return this.#tokens.nested(() => this.#operators(above))
+  }
+
+  #by<T>(keyword: string, item: () => T): T[] {
+    if (!this.#tokens.take(keyword)) return []
+    this.#tokens.expect('by')
+    return this.#tokens.list(item)
+  }
+
+  #seesSubquery(): boolean {
+    return (
+      this.#tokens.dialect === 'query' && (this.#tokens.sees('(', 'select') || this.#tokens.sees('(', 'with'))
+    )
+  }
+
+  #subquery(test: 'exists' | 'in' | 'value', subject?: Term): Term {
+    const { at } = this.#tokens.next()
+    if (!this.#query) throw sqlError(at, 'Only a query can have a subquery.')
+    return { kind: 'subquery', test, subject, query: this.#closed(this.#query()), at }
+  }
+
+  #in(subject: Term, at: number): Term {
+    return this.#seesSubquery()
+      ? this.#subquery('in', subject)
+      : { kind: 'call', name: 'in', args: [subject, ...this.parenthesized()], at }
+  }
+
+  #operators(above: number): Term {
     const tokens = this.#tokens
-    if (++this.#depth > LIMITS.sqlDepth) {
-      throw sqlError(tokens.peek().at, `An expression may nest at most ${LIMITS.sqlDepth} deep.`)
-    }
     let term = this.#prefix()
     for (;;) {
       if (tokens.sees('similar', 'to'))
@@ -76,7 +122,6 @@ class ExpressionParser {
       if (precedence <= above) break
       term = this.#infix(term, precedence)
     }
-    this.#depth--
     return term
   }
 
@@ -106,7 +151,7 @@ class ExpressionParser {
         throw sqlError(at, 'Only = ANY (…) and <> ALL (…) are supported.')
       }
       tokens.next()
-      const member = call('in', at, left, ...this.#parenthesized())
+      const member = this.#in(left, at)
       return quantifier === 'all' ? call('not', at, member) : member
     }
     if (operator === '=' && tokens.sees('=')) throw sqlError(at, 'Equality is a single =.')
@@ -120,7 +165,7 @@ class ExpressionParser {
   #member(left: Term): Term {
     const tokens = this.#tokens
     const { at } = tokens.peek()
-    if (tokens.take('in')) return { kind: 'call', name: 'in', args: [left, ...this.#parenthesized()], at }
+    if (tokens.take('in')) return this.#in(left, at)
     if (tokens.take('between')) {
       const symmetric = tokens.take('symmetric')
       const low = this.expression(MEMBER)
@@ -133,7 +178,8 @@ class ExpressionParser {
     const name = tokens.spelling()
     if (!tokens.take('like') && !tokens.take('ilike')) throw tokens.unexpected('IN, BETWEEN or LIKE')
     const pattern = this.expression(MEMBER)
-    return call(name, at, left, pattern, tokens.take('escape') ? this.expression(MEMBER) : literal('\\', at))
+    const unwritten = literal(tokens.dialect === 'query' ? '\\' : '', pattern.at)
+    return call(name, at, left, pattern, tokens.take('escape') ? this.expression(MEMBER) : unwritten)
   }
 
   #is(left: Term, at: number): Term {
@@ -155,10 +201,15 @@ class ExpressionParser {
     if (CONSTANTS.has(word) && tokens.take(word)) return literal(CONSTANTS.get(word) ?? null, at)
     if (tokens.take('not')) return call('not', at, this.expression(NOT))
     if (tokens.take('-') || tokens.take('+')) return call(text, at, this.expression(SIGN))
-    if (tokens.take('case')) return this.#case(at)
+    if ((tokens.dialect === 'query' || tokens.sees('case', 'when')) && tokens.take('case'))
+      return this.#case(at)
     if (CLOCKS.includes(word) && tokens.take(word)) return call(word, at)
-    if (word === 'select')
-      throw sqlError(at, 'Subqueries are not supported. Put a named query in FROM instead.')
+    if (word === 'select' && !tokens.seesName()) throw sqlError(at, 'A subquery goes in parentheses.')
+    if (tokens.sees('exists', '(') && tokens.take('exists')) {
+      if (!this.#seesSubquery()) throw sqlError(at, 'EXISTS takes a subquery: EXISTS (SELECT …).')
+      return this.#subquery('exists')
+    }
+    if (this.#seesSubquery()) return this.#subquery('value')
     if (tokens.take('(')) return this.#closed(this.expression())
     const seesText = tokens.peek(1).kind === 'string'
     if (
@@ -224,18 +275,22 @@ class ExpressionParser {
   /** What follows the opening parenthesis of a call. */
   #call(name: string, at: number): Term {
     const tokens = this.#tokens
-    const term = this.#closed(this.#keywordArguments(name, at) ?? this.#plainArguments(name, at))
-    if (tokens.sees('over', '(') || tokens.sees('filter', '(')) {
-      throw sqlError(tokens.peek().at, `${tokens.spelling().toUpperCase()} (…) is not supported.`)
+    const special = this.#keywordArguments(name, at)
+    if (special) return this.#closed(special)
+    const term = this.#closed(this.#plainArguments(name, at))
+    if (tokens.take('filter', '(')) {
+      tokens.expect('where')
+      term.filter = this.#closed(this.expression())
     }
+    if (tokens.take('over', '('))
+      term.over = this.#closed({ partitionBy: this.byClause('partition'), orderBy: this.orderBy() })
     return term
   }
 
-  #plainArguments(name: string, at: number): Term {
+  #plainArguments(name: string, at: number): Call {
     const tokens = this.#tokens
-    if (tokens.sees('distinct')) throw sqlError(tokens.peek().at, 'DISTINCT is not supported in a call.')
-    if (name === 'session') throw sqlError(at, 'Session windows are not supported. Use tumble(…) or hop(…).')
     if (tokens.take('*')) return { kind: 'call', name, args: [], star: true, at }
+    const distinct = tokens.take('distinct')
     const args = tokens.sees(')') ? [] : tokens.list(() => this.expression())
     if (name === 'substring' && args.length === 1) {
       args.push(tokens.take('from') ? this.expression() : literal(1, at))
@@ -244,7 +299,7 @@ class ExpressionParser {
     if (name === 'substring' && args[1]?.kind === 'literal' && typeof args[1].value === 'string') {
       throw sqlError(args[1].at, 'Regular expressions are not supported. substring() takes positions.')
     }
-    return { kind: 'call', name, args, at }
+    return { kind: 'call', name, args, distinct, orderBy: this.orderBy(), at }
   }
 
   #keywordArguments(name: string, at: number): Term | undefined {
@@ -274,7 +329,7 @@ class ExpressionParser {
 
   #cast(value: Term, at: number): Term {
     const type = this.#type()
-    const size = (this.#tokens.sees('(') ? this.#parenthesized() : []).map((term) => {
+    const size = (this.#tokens.sees('(') ? this.parenthesized() : []).map((term) => {
       if (term.kind === 'literal' && Number.isInteger(term.value)) return term.value as number
       throw sqlError(term.at, "A type's size must be a whole number.")
     })
@@ -285,11 +340,6 @@ class ExpressionParser {
     const type = this.#tokens.name('a type')
     for (const ending of TYPE_ENDINGS) this.#tokens.take(...ending)
     return type
-  }
-
-  #parenthesized(): Term[] {
-    this.#tokens.expect('(')
-    return this.#closed(this.#tokens.list(() => this.expression()))
   }
 
   #closed<T>(inner: T): T {

@@ -1,48 +1,25 @@
-import type { FromItem, OrderItem, Select, SelectItem, Term } from './ast.ts'
+import type { CommonQuery, FromItem, Name, Query, Select, SelectItem, Term } from './ast.ts'
 import { sqlError } from './error.ts'
-import { parseExpression } from './parse-expression.ts'
+import { ExpressionParser } from './parse-expression.ts'
 import { Tokens } from './tokens.ts'
 
 const UNSUPPORTED = new Map([
-  ['with', 'WITH is not supported. Define a named query and read it in FROM.'],
-  ['distinct', 'DISTINCT is not supported. GROUP BY the columns instead.'],
-  ['union', 'UNION is not supported.'],
-  ['intersect', 'INTERSECT is not supported.'],
-  ['except', 'EXCEPT is not supported.'],
+  ['intersect', 'INTERSECT is not supported. Use IN or EXISTS.'],
+  ['except', 'EXCEPT is not supported. Use NOT EXISTS.'],
   ['right', 'RIGHT JOIN is not supported. Swap the two sides and use LEFT JOIN.'],
   ['full', 'FULL JOIN is not supported.'],
   ['natural', 'NATURAL JOIN is not supported. Name the columns with ON or USING.'],
   ['fetch', 'FETCH is not supported. Use LIMIT.'],
-  ['window', 'WINDOW is not supported. Use GROUP BY tumble(…) or hop(…).'],
+  ['window', 'WINDOW is not supported. Write out OVER (…), or use GROUP BY tumble(…) or hop(…).'],
+  ['values', 'VALUES is not supported. Write SELECT … UNION ALL SELECT ….'],
 ])
 
-export function parse(sql: string): Select {
+export function parse(sql: string): Query {
   const tokens = new Tokens(sql)
-  const clause = (keyword: string): Term | undefined =>
-    tokens.take(keyword) ? parseExpression(tokens) : undefined
-  const byClause = <T>(keyword: string, item: (tokens: Tokens) => T): T[] => {
-    if (!tokens.take(keyword)) return []
-    tokens.expect('by')
-    return tokens.list(() => item(tokens))
-  }
-
-  if (!tokens.take('select')) throw refusal(tokens, 'SELECT')
-  if (tokens.sees('distinct')) throw refusal(tokens, 'a column')
-  tokens.take('all')
-  const select: Select = {
-    items: tokens.list(() => selectItem(tokens)),
-    from: tokens.take('from') ? fromItems(tokens) : [],
-    where: clause('where'),
-    groupBy: byClause('group', parseExpression),
-    having: clause('having'),
-    orderBy: byClause('order', orderItem),
-    offset: clause('offset'),
-    limit: tokens.take('limit', 'all') ? undefined : clause('limit'),
-  }
-  select.offset ??= clause('offset')
+  const query = new QueryParser(tokens).query()
   tokens.take(';')
   if (tokens.peek().kind !== 'end') throw refusal(tokens, 'the end of the query')
-  return select
+  return query
 }
 
 function refusal(tokens: Tokens, wanted: string): Error {
@@ -50,56 +27,174 @@ function refusal(tokens: Tokens, wanted: string): Error {
   return reason ? sqlError(tokens.peek().at, reason) : tokens.unexpected(wanted)
 }
 
-function selectItem(tokens: Tokens): SelectItem {
-  const { at } = tokens.peek()
-  if (tokens.take('*')) return { kind: 'all', at }
-  if (tokens.spelling(1) === '.' && tokens.spelling(2) === '*') {
-    const table = tokens.name('a table name')
-    tokens.take('.', '*')
-    return { kind: 'all', table, at }
-  }
-  return { kind: 'term', term: parseExpression(tokens), alias: tokens.alias() }
+/** SELECT * FROM (query), to which DISTINCT, ORDER BY or LIMIT can be added. */
+function selectAll(query: Query): Select {
+  const { at } = query
+  const from = [{ name: { text: '', quoted: true, at }, query, outer: false }]
+  return { kind: 'select', items: [{ kind: 'all', at }], from, groupBy: [], orderBy: [], at }
 }
 
-function fromItems(tokens: Tokens): FromItem[] {
-  const items = [source(tokens, false)]
-  for (;;) {
-    if (tokens.take(',') || tokens.take('cross', 'join')) {
-      items.push(source(tokens, false))
-      continue
+class QueryParser {
+  readonly #tokens: Tokens
+  readonly #expressions: ExpressionParser
+
+  constructor(tokens: Tokens) {
+    this.#tokens = tokens
+    this.#expressions = new ExpressionParser(tokens, () => this.query())
+  }
+
+  query(): Query {
+    const tokens = this.#tokens
+    const { at } = tokens.peek()
+    return tokens.nested((): Query => {
+      if (!tokens.take('with')) return this.#ordered()
+      if (tokens.sees('recursive') && !tokens.sees('recursive', 'as'))
+        throw sqlError(tokens.peek().at, 'WITH RECURSIVE is not supported.')
+      return { kind: 'with', common: tokens.list(() => this.#common()), body: this.#ordered(), at }
+    })
+  }
+
+  #common(): CommonQuery {
+    const tokens = this.#tokens
+    const name = tokens.name('a name for the query')
+    const columns = this.#columnNames()
+    tokens.expect('as')
+    if (!tokens.take('materialized')) tokens.take('not', 'materialized')
+    return { name, columns, query: this.#parenthesized() }
+  }
+
+  #ordered(): Query {
+    const tokens = this.#tokens
+    const opens = tokens.sees('(')
+    const body = this.#union()
+    const orderBy = this.#expressions.orderBy()
+    const early = this.#clause('offset')
+    const limit = tokens.take('limit', 'all') ? undefined : this.#clause('limit')
+    const offset = early ?? this.#clause('offset')
+    if (tokens.sees('union'))
+      throw sqlError(tokens.peek().at, 'Put a side of a UNION in parentheses to give it ORDER BY or LIMIT.')
+    if (orderBy.length === 0 && !limit && !offset) return body
+    return { ...(body.kind === 'select' && !opens ? body : selectAll(body)), orderBy, limit, offset }
+  }
+
+  #union(): Query {
+    const tokens = this.#tokens
+    const branch = (): Query => (tokens.sees('(') ? this.#parenthesized() : this.#select())
+    const { at } = tokens.peek()
+    const branches = [branch()]
+    /** How many of the first branches a UNION without ALL takes the duplicates out of. */
+    let distinct = 0
+    while (tokens.take('union')) {
+      const all = tokens.take('all')
+      if (!all) tokens.take('distinct')
+      branches.push(branch())
+      if (!all) distinct = branches.length
     }
-    const outer = tokens.take('left', 'outer') || tokens.take('left')
-    if (!outer && !tokens.take('inner') && !tokens.sees('join')) return items
-    tokens.expect('join')
-    const item = source(tokens, outer)
-    if (tokens.take('using', '(')) {
-      item.using = tokens.list(() => tokens.name('a column name'))
-      tokens.expect(')')
-    } else {
-      tokens.expect('on')
-      item.on = parseExpression(tokens)
+    if (distinct > 0) {
+      const merged = selectAll({ kind: 'union', branches: branches.splice(0, distinct), at })
+      branches.unshift({ ...merged, distinct: { on: [], at } })
     }
-    items.push(item)
+    return branches.length === 1 ? branches[0] : { kind: 'union', branches, at }
   }
-}
 
-function source(tokens: Tokens, outer: boolean): FromItem {
-  if (tokens.sees('(')) {
-    throw sqlError(tokens.peek().at, 'Subqueries are not supported. Define a named query and read it here.')
+  #select(): Select {
+    const tokens = this.#tokens
+    const { at } = tokens.peek()
+    if (!tokens.take('select')) throw refusal(tokens, 'SELECT')
+    return {
+      kind: 'select',
+      distinct: this.#distinct(),
+      items: tokens.list(() => this.#item()),
+      from: tokens.take('from') ? this.#fromItems() : [],
+      where: this.#clause('where'),
+      groupBy: this.#expressions.byClause('group'),
+      having: this.#clause('having'),
+      orderBy: [],
+      at,
+    }
   }
-  const name = tokens.name('a stream, table or named query')
-  if (tokens.sees('(') && /^(tumble|hop|table)$/i.test(name.text)) {
-    throw sqlError(name.at, "A window goes in GROUP BY, as in GROUP BY tumble(interval '1 minute').")
-  }
-  if (tokens.sees('-') || tokens.sees('.')) {
-    throw sqlError(name.at, `A name with "${tokens.spelling()}" in it needs double quotes.`)
-  }
-  return { name, alias: tokens.alias(), outer }
-}
 
-function orderItem(tokens: Tokens): OrderItem {
-  const term = parseExpression(tokens)
-  const descending = !tokens.take('asc') && tokens.take('desc')
-  const nullsFirst = tokens.take('nulls', 'first') || (!tokens.take('nulls', 'last') && descending)
-  return { term, descending, nullsFirst }
+  #distinct(): Select['distinct'] {
+    const tokens = this.#tokens
+    const { at } = tokens.peek()
+    if (tokens.take('all') || !tokens.take('distinct')) return undefined
+    return { on: tokens.take('on') ? this.#expressions.parenthesized() : [], at }
+  }
+
+  #clause(keyword: string): Term | undefined {
+    return this.#tokens.take(keyword) ? this.#expressions.expression() : undefined
+  }
+
+  #item(): SelectItem {
+    const tokens = this.#tokens
+    const { at } = tokens.peek()
+    if (tokens.take('*')) return { kind: 'all', at }
+    if (tokens.spelling(1) === '.' && tokens.spelling(2) === '*') {
+      const table = tokens.name('a table name')
+      tokens.take('.', '*')
+      return { kind: 'all', table, at }
+    }
+    return { kind: 'term', term: this.#expressions.expression(), alias: tokens.alias() }
+  }
+
+  #fromItems(): FromItem[] {
+    const tokens = this.#tokens
+    const items = [this.#source(false)]
+    for (;;) {
+      if (tokens.take(',') || tokens.take('cross', 'join')) {
+        items.push(this.#source(false))
+        continue
+      }
+      const outer = tokens.take('left', 'outer') || tokens.take('left')
+      if (!outer && !tokens.take('inner') && !tokens.sees('join')) return items
+      tokens.expect('join')
+      const item = this.#source(outer)
+      if (tokens.sees('using', '(') && tokens.take('using')) {
+        item.using = this.#columnNames()
+      } else {
+        tokens.expect('on')
+        item.on = this.#expressions.expression()
+      }
+      items.push(item)
+    }
+  }
+
+  #source(outer: boolean): FromItem {
+    const tokens = this.#tokens
+    const { at } = tokens.peek()
+    if (tokens.sees('lateral', '(')) throw sqlError(at, 'LATERAL is not supported.')
+    if (tokens.sees('(')) {
+      const query = this.#parenthesized()
+      const alias = tokens.alias()
+      return {
+        name: alias ?? { text: '', quoted: true, at },
+        query,
+        columns: alias && this.#columnNames(),
+        outer,
+      }
+    }
+    const name = tokens.name('a stream, table or named query')
+    if (tokens.sees('(') && /^(tumble|hop|session|table)$/i.test(name.text)) {
+      throw sqlError(at, "A window goes in GROUP BY, as in GROUP BY tumble(interval '1 minute').")
+    }
+    if (tokens.sees('-') || tokens.sees('.')) {
+      throw sqlError(at, `A name with "${tokens.spelling()}" in it needs double quotes.`)
+    }
+    return { name, alias: tokens.alias(), outer }
+  }
+
+  #columnNames(): Name[] | undefined {
+    const tokens = this.#tokens
+    if (!tokens.take('(')) return undefined
+    const names = tokens.list(() => tokens.name('a column name'))
+    tokens.expect(')')
+    return names
+  }
+
+  #parenthesized(): Query {
+    this.#tokens.expect('(')
+    const query = this.query()
+    if (!this.#tokens.take(')')) throw refusal(this.#tokens, '")"')
+    return query
+  }
 }

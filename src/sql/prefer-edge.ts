@@ -9,7 +9,7 @@ import { mapColumns } from './exprs.ts'
 export function preferEdgeColumns(query: BoundQuery): BoundQuery {
   const idsOf = (wanted: (relation: Relation) => boolean): Set<number> =>
     new Set(query.relations.filter(wanted).flatMap(({ ids }) => ids))
-  const local = idsOf(({ source }) => source.local)
+  const local = idsOf(({ source }) => source.local && source.kind === 'table')
   const edge = idsOf(({ source, outer }) => !source.local && !outer)
 
   const twins = new Map<number, number>()
@@ -27,16 +27,26 @@ export function preferEdgeColumns(query: BoundQuery): BoundQuery {
 
   const twin = (id: number): number => twins.get(id) ?? id
   const onEdge = (expr: Expr): Expr => mapColumns(expr, (id) => ({ col: twin(id) }))
-  const { groupBy } = query
+  const { groupBy, timing } = query
+  const relations = query.relations.map((relation) => ({ ...relation, on: relation.on.map(onEdge) }))
+  const changed = (relation: Relation): Relation => relations[query.relations.indexOf(relation)]
   const keys = new Map(groupBy?.keys.map(({ id, expr }) => [twin(id), onEdge(expr)]))
   return {
     ...query,
-    relations: query.relations.map((relation) => ({ ...relation, on: relation.on.map(onEdge) })),
+    relations,
+    timing: {
+      ...timing,
+      driver: timing.driver && changed(timing.driver),
+      pairs: timing.pairs.map((pair) => ({ ...pair, relation: changed(pair.relation) })),
+    },
     where: query.where.map((condition) => (equations.has(condition) ? condition : onEdge(condition))),
     groupBy: groupBy && {
       ...groupBy,
       keys: [...keys].map(([id, expr]) => ({ id, expr })),
-      calls: groupBy.calls.map(({ id, call }) => ({ id, call: { ...call, arg: onEdge(call.arg) } })),
+      calls: groupBy.calls.map(({ id, call }) => ({
+        id,
+        call: { ...call, arg: onEdge(call.arg), by: call.by && onEdge(call.by) },
+      })),
       having: groupBy.having.map(onEdge),
     },
     outputs: query.outputs.map(onEdge),

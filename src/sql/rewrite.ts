@@ -1,7 +1,17 @@
-import type { Expr, Windowing } from '../graph/plan.ts'
-import type { BoundQuery, GroupBy, Relation } from './bound.ts'
+import type { GraphBuilder } from '../graph/builder.ts'
+import type { Expr, PairSpec } from '../graph/plan.ts'
+import {
+  type BoundQuery,
+  type Expiry,
+  type GroupBy,
+  givenBy,
+  type Relation,
+  type Timing,
+  type Window,
+} from './bound.ts'
 import { columnsOf, mapColumns } from './exprs.ts'
 import { preferEdgeColumns } from './prefer-edge.ts'
+import { clockRelation } from './sources.ts'
 
 /** A relation with the conditions that it can meet alone. */
 export interface Input {
@@ -14,58 +24,88 @@ export interface JoinStage {
   input: Input
   keys: [left: Expr, right: Expr][]
   on: Expr[]
+  /** Present when the input is a second stream of events. */
+  bound?: Pick<PairSpec, 'leastMs' | 'mostMs'>
+}
+
+export interface AggregateStage extends Omit<GroupBy, 'having'> {
+  stage: 'aggregate'
+  window?: Window
+  /** The aggregate does the windowing itself. */
+  ownsWindow?: boolean
 }
 
 export type Stage =
   | JoinStage
+  | AggregateStage
   | { stage: 'filter'; where: Expr[] }
-  | { stage: 'window'; window: Windowing; endId: number }
-  /** With `window`, the aggregate does the windowing itself. */
-  | ({ stage: 'aggregate'; ownsWindow: boolean } & Omit<GroupBy, 'having'>)
+  | { stage: 'expire'; expiry: Expiry }
+  | { stage: 'window'; window: Extract<Window, { slideMs: number }> }
 
-/** The driving input, what happens to its rows in order, and the final columns. */
+/** The driving input, what happens to its rows in order, and the final columns, of which the first are `shown`. */
 export interface Pipeline {
   driver: Input
   stages: Stage[]
   outputs: Expr[]
+  shown: number
+  clock: Relation
 }
 
 /**
- * Orders a query's work: filters as early as they can go, and joins to local tables as late, since
- * everything from the first of those onward must run on the phone. `clock` gives `now()` as a table.
+ * Orders a query's work: filters as early as they can go, then the joins between streams, and joins
+ * to local tables as late as they can go, since everything from the first of those onward must run on the phone.
  */
-export function rewrite(bound: BoundQuery, clock: () => Relation): Pipeline {
+export function rewrite(bound: BoundQuery, graph: GraphBuilder): Pipeline {
   const query = preferEdgeColumns(bound)
-  const { groupBy, nowId } = query
+  const { groupBy, nowId, timing, window } = query
+  const clock = clockRelation(query, graph)
   const before = groupBy ? groupInputs(groupBy) : query.outputs
   const relations = [...query.relations]
   const conditions = [...query.where, ...relations.flatMap((relation) => relation.on)]
-  if (relations.length === 0 || columnsOf(...conditions, ...before).includes(nowId)) relations.push(clock())
+  if (relations.every(({ outer }) => outer) || columnsOf(...conditions, ...before).includes(nowId))
+    relations.push(clock)
 
-  const { driver, stages } = orderJoins(relations, query.where)
-  if (!groupBy) return { driver, stages, outputs: query.outputs }
+  const { driver, pairing, stages } = orderJoins(relations, query.where, timing, clock)
+  const finish = (outputs: Expr[]): Pipeline => ({
+    driver,
+    stages: [...pairing, ...stages],
+    outputs,
+    shown: query.columns.length,
+    clock,
+  })
+  const panes = window && 'slideMs' in window ? window : undefined
+  if (!groupBy) {
+    if (panes) stages.unshift({ stage: 'window', window: panes })
+    return finish(query.outputs)
+  }
 
-  const running = driver.relation.source.kind === 'events' && !groupBy.window
-  const { keys, deferred, expand } = running ? nothingDeferred(groupBy) : deferLocalJoins(stages, groupBy)
-  const { window, calls } = groupBy
-  const ownsWindow = stages.length === 0
-  if (window && !ownsWindow) stages.unshift({ stage: 'window', window, endId: window.endId })
-  stages.push({ stage: 'aggregate', keys, calls, window, ownsWindow })
+  const joinsAsTheyCome = timing.kind === 'events' && !panes && !groupBy.whole
+  const { keys, deferred, expand } = joinsAsTheyCome
+    ? nothingDeferred(groupBy)
+    : deferLocalJoins(stages, groupBy)
+  const { calls, whole } = groupBy
+  const ownsWindow = !panes || stages.length === 0
+  if (panes && !ownsWindow) stages.unshift({ stage: 'window', window: panes })
+  stages.push({ stage: 'aggregate', keys, calls, whole, window, ownsWindow })
 
   const having = groupBy.having.map(expand)
   const outputs = query.outputs.map(expand)
-  const grouped = new Set([...keys, ...calls].map(({ id }) => id).concat(window?.endId ?? []))
+  const windowIds = window ? [window.endId, ...('startId' in window ? [window.startId] : [])] : []
+  const grouped = new Set([...keys, ...calls].map(({ id }) => id).concat(windowIds))
   const early = having.filter((expr) => within(expr, grouped))
   stages.push(...filters(early))
   if (!grouped.has(nowId) && columnsOf(...having, ...outputs).includes(nowId)) {
-    stages.push({ stage: 'join', input: { relation: clock(), where: [] }, keys: [], on: [] })
+    stages.push({ stage: 'join', input: { relation: clock, where: [] }, keys: [], on: [] })
   }
   stages.push(...deferred, ...filters(having.filter((expr) => !early.includes(expr))))
-  return { driver, stages, outputs }
+  return finish(outputs)
 }
 
 function groupInputs({ keys, calls }: Pick<GroupBy, 'keys' | 'calls'>): Expr[] {
-  return [...keys.map((key) => key.expr), ...calls.map(({ call }) => call.arg)]
+  return [
+    ...keys.map((key) => key.expr),
+    ...calls.flatMap(({ call }) => (call.by ? [call.arg, call.by] : call.arg)),
+  ]
 }
 
 function within(expr: Expr, ids: Pick<Set<number>, 'has'>): boolean {
@@ -83,17 +123,31 @@ export function readBy(stage: Stage): Expr[] {
       return stage.where
     case 'join':
       return [...stage.keys.flat(), ...stage.on]
+    case 'expire':
+      return [stage.expiry.time]
     case 'window':
-      return [stage.window.time]
-    case 'aggregate': {
-      const { window, ownsWindow } = stage
-      return [...groupInputs(stage), ...(window ? [ownsWindow ? window.time : { col: window.endId }] : [])]
-    }
+      return []
+    case 'aggregate':
+      return [
+        ...groupInputs(stage),
+        ...(stage.window && !stage.ownsWindow ? [{ col: stage.window.endId }] : []),
+      ]
   }
 }
 
+/** Whether a stage needs the time of the events that reach it. */
+export function readsTime(stage: Stage): boolean {
+  if (stage.stage === 'aggregate') return stage.window !== undefined && stage.ownsWindow === true
+  return stage.stage === 'window' || (stage.stage === 'join' && stage.bound !== undefined)
+}
+
 /** Inner joins may go in any order, and a left join anywhere after the relations that its ON reads. */
-function orderJoins(relations: Relation[], where: Expr[]): { driver: Input; stages: Stage[] } {
+function orderJoins(
+  relations: Relation[],
+  where: Expr[],
+  timing: Timing,
+  clock: Relation,
+): { driver: Input; pairing: Stage[]; stages: Stage[] } {
   let pending = where
   const take = (ids: ReadonlySet<number>): Expr[] => {
     const taken = pending.filter((expr) => within(expr, ids))
@@ -101,14 +155,30 @@ function orderJoins(relations: Relation[], where: Expr[]): { driver: Input; stag
     return taken
   }
 
-  const isClock = ({ source }: Relation): boolean => source.columns.length === 0
+  const inner = relations.filter(({ outer }) => !outer)
   const first =
-    relations.find(({ source }) => source.kind === 'events') ??
-    relations.find((relation) => !relation.outer && !relation.source.local && !isClock(relation)) ??
-    relations[0]
+    timing.driver ??
+    inner.find(({ source }) => source.kind === 'events') ??
+    inner.find((relation) => !relation.source.local && relation !== clock) ??
+    inner[0]
   const present = new Set(first.ids)
   const driver = { relation: first, where: take(present) }
-  const stages: Stage[] = []
+  let left = relations.filter((relation) => relation !== first)
+
+  const join = (relation: Relation, bound?: JoinStage['bound']): Stage[] => {
+    left = left.filter((each) => each !== relation)
+    const own = new Set(relation.ids)
+    const stage = joinStage(
+      relation,
+      relation.outer ? relation.on : take(new Set([...present, ...own])),
+      present,
+      own,
+    )
+    for (const id of givenBy(relation)) present.add(id)
+    return [{ ...stage, bound }, ...filters(take(present))]
+  }
+  const pairing = timing.pairs.flatMap(({ relation, ...bound }) => join(relation, bound))
+  if (timing.expiry) pairing.push({ stage: 'expire', expiry: timing.expiry })
 
   // Lowest first: a join with a condition before a cross join, then the edge's tables before the phone's.
   const rank = (relation: Relation): number => {
@@ -116,21 +186,15 @@ function orderJoins(relations: Relation[], where: Expr[]): { driver: Input; stag
     const both = { has: (id: number) => own.has(id) || present.has(id) }
     if (!relation.on.every((expr) => within(expr, both))) return Infinity
     const linked =
-      relation.outer || isClock(relation) || pending.some((e) => within(e, both) && !within(e, own))
+      relation.outer || relation === clock || pending.some((e) => within(e, both) && !within(e, own))
     return (linked ? 0 : 2) + (relation.source.local ? 1 : 0)
   }
-
-  for (let left = relations.filter((relation) => relation !== first); left.length > 0; ) {
+  const stages: Stage[] = []
+  while (left.length > 0) {
     const ranks = left.map(rank)
-    const relation = left[ranks.indexOf(Math.min(...ranks))]
-    left = left.filter((each) => each !== relation)
-    const own = new Set(relation.ids)
-    const both = new Set([...present, ...own])
-    stages.push(joinStage(relation, relation.outer ? relation.on : take(both), present, own))
-    for (const id of own) present.add(id)
-    stages.push(...filters(take(present)))
+    stages.push(...join(left[ranks.indexOf(Math.min(...ranks))]))
   }
-  return { driver, stages }
+  return { driver, pairing, stages }
 }
 
 function joinStage(relation: Relation, conditions: Expr[], left: Set<number>, right: Set<number>): JoinStage {
@@ -166,20 +230,22 @@ function deferLocalJoins(stages: Stage[], groupBy: GroupBy): Deferral {
   const start = stages.findIndex((stage) => stage.stage === 'join' && stage.input.relation.source.local)
   const tail = start < 0 ? [] : stages.slice(start)
   const joins = tail.filter((stage) => stage.stage === 'join')
-  const joined = new Set(joins.flatMap(({ input }) => input.relation.ids))
+  const joined = new Set(joins.flatMap(({ input }) => [...input.relation.ids, ...givenBy(input.relation)]))
   const touches = (expr: Expr): boolean => columnsOf(expr).some((id) => joined.has(id))
   const keys = groupBy.keys.filter((key) => !touches(key.expr))
   const moved = groupBy.keys.filter((key) => touches(key.expr))
   const known = new Set([...joined, ...keys.map((key) => key.id)])
 
   const findsOneRow = ({ input: { relation }, keys: pairs }: JoinStage): boolean =>
-    relation.source.key?.every((at) =>
+    relation.mark !== undefined ||
+    (relation.source.key?.every((at) =>
       pairs.some(([, right]) => 'col' in right && right.col === relation.ids[at]),
-    ) ?? false
+    ) ??
+      false)
   const safe =
     joins.length > 0 &&
     joins.every(findsOneRow) &&
-    !groupBy.calls.some(({ call }) => touches(call.arg)) &&
+    !groupInputs({ keys: [], calls: groupBy.calls }).some(touches) &&
     [...tail.flatMap(readBy), ...moved.map((key) => key.expr)].every((expr) => within(expr, known))
   if (!safe) return nothingDeferred(groupBy)
 

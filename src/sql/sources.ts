@@ -1,5 +1,4 @@
 import type { GraphBuilder } from '../graph/builder.ts'
-import { spine } from '../graph/plan.ts'
 import { columnIndex, type Schema } from '../schema.ts'
 import type { BoundQuery, Relation, Source } from './bound.ts'
 import { apply } from './exprs.ts'
@@ -8,38 +7,64 @@ import type { LocalTable, StreamEntry } from './namespace.ts'
 // The three kinds of node that have no input.
 
 export function localSource(table: LocalTable, graph: GraphBuilder): Source {
-  const node = graph.add({ op: 'local', table: table.name, columns: table.columns, key: table.key }, 'table')
-  return { ...sourceOf(table, node), kind: 'table', local: true }
+  const { name, columns, key } = table
+  const plan: Source['plan'] = () => {
+    const node = graph.add({ op: 'local', table: name, columns, key }, 'table')
+    return { node, shown: columns.length, width: columns.length }
+  }
+  return { ...shapeOf(table), kind: 'table', local: true, plan }
 }
 
-export function streamSource({ id, schema }: StreamEntry, graph: GraphBuilder): Source {
-  const at = schema.key || schema.time === undefined ? undefined : columnIndex(schema, schema.time)
-  const source = sourceOf(
-    schema,
-    graph.add({ op: 'scan', stream: id, time: at }, schema.key ? 'table' : 'events'),
-  )
-  if (at === undefined) return source
-  const isLate = { col: source.width }
-  const time = apply('case', isLate, { lit: null }, { col: at })
-  return { ...source, width: source.width + 1, time, timeShownBy: at }
-}
-
-/** `now()` follows the watermark of the events that the query reads, if they have one. */
-export function clockRelation({ relations, nowId }: BoundQuery, graph: GraphBuilder): Relation {
-  const events = relations.find(({ source }) => source.kind === 'events')
-  const driver = events && spine(graph.nodes, events.source.node)[0].spec
-  const stream = driver?.op === 'scan' && driver.time !== undefined ? driver.stream : undefined
-  const node = graph.add({ op: 'clock', stream }, 'table')
+/** A scan is no wider than the stream first was unless it must be, so added columns change no plan that ignores them. */
+export function streamSource({ id, schema, firstWidth }: StreamEntry, graph: GraphBuilder): Source {
+  const shape = shapeOf(schema)
+  const at = shape.kind === 'events' ? shape.stamps[0]?.col : undefined
   return {
-    source: { node, kind: 'table', columns: [], width: 1, local: false },
-    ids: [nowId],
-    outer: false,
-    on: [],
+    ...shape,
+    clocks: at === undefined ? [] : [id],
+    timed: at !== undefined,
+    plan(needs) {
+      const width = Math.max(firstWidth ?? schema.columns.length, needs.width)
+      const node = graph.add({ op: 'scan', stream: id, width, time: at }, shape.kind)
+      if (at === undefined) return { node, shown: width, width }
+      return {
+        node,
+        shown: width,
+        width: width + 1,
+        time: apply('case', { col: width }, { lit: null }, { col: at }),
+      }
+    },
   }
 }
 
-function sourceOf(schema: Schema, node: number): Source {
-  const { columns } = schema
+/** `now()` follows the watermark of the events that the query reads, if they have one. */
+export function clockRelation({ timing, nowId }: BoundQuery, graph: GraphBuilder): Relation {
+  const streams = timing.clocks.length > 0 ? timing.clocks : undefined
+  const plan: Source['plan'] = () => ({
+    node: graph.add({ op: 'clock', streams }, 'table'),
+    shown: 1,
+    width: 1,
+  })
+  const source: Source = {
+    ...shapeOf({ columns: [{ name: 'now', type: 'timestamp' }] }),
+    kind: 'table',
+    plan,
+  }
+  return { source, name: { text: 'now', quoted: false, at: 0 }, ids: [nowId], outer: false, on: [] }
+}
+
+function shapeOf(schema: Schema): Omit<Source, 'plan'> {
+  const { columns, time } = schema
   const key = schema.key?.map((name) => columnIndex(schema, name))
-  return { node, kind: key ? 'table' : 'events', columns, width: columns.length, key, local: false }
+  const stamps = time === undefined ? [] : [{ col: columnIndex(schema, time), least: 0, most: 0 }]
+  return {
+    kind: key ? 'table' : 'events',
+    columns,
+    key,
+    local: false,
+    clocks: [],
+    timed: false,
+    stamps,
+    order: [],
+  }
 }

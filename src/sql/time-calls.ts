@@ -142,7 +142,7 @@ function unit(name: Typed, known: string[]): string | null {
   throw sqlError(name.at, `"${text}" is not one of ${known.join(', ')}.${didYouMean(singular, known)}`)
 }
 
-function constantText(value: Typed, what: string): string | null {
+export function constantText(value: Typed, what: string): string | null {
   const expr = coerce(value, 'text', what)
   if ('lit' in expr) return expr.lit as string | null
   throw sqlError(value.at, `${what} must be a constant.`)

@@ -16,6 +16,11 @@ const RESERVED = new Set(
   right select then true union using when where window with`.split(/\s+/),
 )
 
+/** A selector follows JMS, in which few words are reserved, a name may have a $, and a number may be hexadecimal. */
+export type Dialect = 'query' | 'selector'
+
+const RESERVED_IN_SELECTORS = new Set('and between escape false in is like not null or true'.split(' '))
+
 const PATTERNS: [Token['kind'] | 'space', RegExp][] = [
   ['space', /\s+|--.*|\/\*[\s\S]*?\*\//y],
   ['word', /[\p{L}_][\p{L}\p{M}\p{N}_]*/uy],
@@ -23,7 +28,13 @@ const PATTERNS: [Token['kind'] | 'space', RegExp][] = [
   ['string', /'(?:[^']|'')*'(?!')/y],
   ['quoted', /"(?:[^"]|"")+"(?!")/y],
   ['parameter', /\$\w+|:[a-z_]\w*/iy],
-  ['symbol', /<=|>=|<>|!=|\|\||::|\/(?!\*)|-(?!>)|[+*%^=<>(),.;]/y],
+  ['symbol', /<=|>=|<>|!=|\|\||::|\/(?!\*)|[-#]>>?|[-+*%^=<>(),.;]/y],
+]
+
+const SELECTOR_PATTERNS: typeof PATTERNS = [
+  ['word', /[\p{L}_$][\p{L}\p{M}\p{N}_$]*/uy],
+  ['number', /0x[\da-f]+/iy],
+  ...PATTERNS,
 ]
 
 /** Why no token starts with this character. */
@@ -31,7 +42,6 @@ const ADVICE: Record<string, string> = {
   "'": 'This text has no closing quote.',
   '"': 'This name is empty or has no closing quote.',
   '/': 'This comment has no closing */.',
-  '-': 'JSON paths are not supported. Give the field a column of its own.',
   '[': 'Arrays are not supported. Write IN (1, 2), or IN ($1) with a list for the parameter.',
   '~': 'Regular expressions are not supported. Use LIKE.',
   '‘': "Quote text with straight quotes: 'like this'.",
@@ -39,13 +49,13 @@ const ADVICE: Record<string, string> = {
   '`': 'Quote a name with double quotes.',
 }
 
-function tokenize(sql: string): Token[] {
+function tokenize(sql: string, patterns: typeof PATTERNS): Token[] {
   if (sql.length > LIMITS.sqlLength) {
     throw sqlError(LIMITS.sqlLength, `A query may be at most ${LIMITS.sqlLength} characters long.`)
   }
   const tokens: Token[] = []
   for (let at = 0; at < sql.length; ) {
-    const [kind, text] = match(sql, at)
+    const [kind, text] = match(sql, at, patterns)
     if (kind === 'string' || kind === 'quoted') {
       tokens.push({ kind, text: text.slice(1, -1).replaceAll(text[0].repeat(2), text[0]), at })
     } else if (kind !== 'space') {
@@ -58,8 +68,8 @@ function tokenize(sql: string): Token[] {
   return [...tokens, { kind: 'end', text: '', at: sql.trimEnd().length }]
 }
 
-function match(sql: string, at: number): [Token['kind'] | 'space', string] {
-  for (const [kind, pattern] of PATTERNS) {
+function match(sql: string, at: number, patterns: typeof PATTERNS): [Token['kind'] | 'space', string] {
+  for (const [kind, pattern] of patterns) {
     pattern.lastIndex = at
     const found = pattern.exec(sql)
     if (found) return [kind, found[0]]
@@ -72,12 +82,24 @@ function match(sql: string, at: number): [Token['kind'] | 'space', string] {
 
 /** A cursor over the tokens. Keywords and symbols are asked for in lower case. */
 export class Tokens {
+  readonly dialect: Dialect
   readonly #tokens: Token[]
   #index = 0
+  #depth = 0
   #bareAlias: Token | undefined
 
-  constructor(sql: string) {
-    this.#tokens = tokenize(sql)
+  constructor(sql: string, dialect: Dialect = 'query') {
+    this.dialect = dialect
+    this.#tokens = tokenize(sql, dialect === 'query' ? PATTERNS : SELECTOR_PATTERNS)
+  }
+
+  /** Runs a rule that may come to run itself, within a bound. */
+  nested<T>(rule: () => T): T {
+    if (++this.#depth > LIMITS.sqlDepth + 1)
+      throw sqlError(this.peek().at, `An expression or subquery may nest at most ${LIMITS.sqlDepth} deep.`)
+    const result = rule()
+    this.#depth--
+    return result
   }
 
   peek(ahead = 0): Token {
@@ -113,7 +135,8 @@ export class Tokens {
 
   seesName(): boolean {
     const { kind } = this.peek()
-    return kind === 'quoted' || (kind === 'word' && !RESERVED.has(this.spelling()))
+    const reserved = this.dialect === 'query' ? RESERVED : RESERVED_IN_SELECTORS
+    return kind === 'quoted' || (kind === 'word' && !reserved.has(this.spelling()))
   }
 
   /** After a dot or AS, `anyWord` lets a keyword be a name. */

@@ -3,7 +3,6 @@ import type { Expr } from '../graph/plan.ts'
 import { UNIT_MS } from '../operators/calendar.ts'
 import type { ColumnType, Value } from '../schema.ts'
 import { didYouMean } from '../suggest.ts'
-import { canonicalJson } from '../values.ts'
 import type { Name } from './ast.ts'
 import { sqlError } from './error.ts'
 import { apply } from './exprs.ts'
@@ -45,6 +44,7 @@ const CASTS: Record<string, string> = {
   'boolean to number': 'boolean_to_number',
   'text to boolean': 'text_to_boolean',
   'json to boolean': 'text_to_boolean',
+  'text to json': 'text_to_json',
   'text to timestamp': 'text_to_time',
 }
 
@@ -152,18 +152,9 @@ export function article(type: SqlType): string {
 
 function readLiteral(text: string, type: SqlType): Value {
   if (type === 'interval') return readInterval(text)
-  if (type === 'json') return readJson(text)
   if (type === 'timestamp') return parseDate(text)
   const fn = CASTS[`text to ${type}`]
   return fn ? (apply(fn, { lit: text }) as { lit: Value }).lit : text
-}
-
-function readJson(text: string): Value {
-  try {
-    return canonicalJson(JSON.parse(text))
-  } catch {
-    return null
-  }
 }
 
 const ISO_DURATION = /^p(\d+w)?(\d+d)?(?:t(\d+h)?(\d+m)?([\d.]+s)?)?$/

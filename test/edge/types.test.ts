@@ -146,11 +146,8 @@ describe("a type's new column", () => {
   it.each([
     [{ price: 'text' }, ['Trade'], /"price" \(text\)/],
     [{ venue: 'number' }, ['simulated/trades'], /"venue" \(text\) of the stream/],
-    [{ id: 'number' }, ['simulated/trades'], /named query "noted"/],
   ])('is refused everywhere if it breaks something anywhere: %j', async (columns, dependants, detail) => {
-    const { channel, other, types } = await deployment()
-    await channel.ok('PUT', '/streams/notes', { columns: { id: 'number' }, key: ['id'] })
-    await channel.ok('PUT', '/queries/noted', { sql: 'SELECT venue FROM trades JOIN notes ON id = price' })
+    const { other, types } = await deployment()
     expect(
       await types.refused('PUT', '/Event', { ...EVENT, columns: { ...EVENT.columns, ...columns } }),
     ).toMatchObject({ code: 'in-use', dependants, detail: expect.stringMatching(detail) })

@@ -115,16 +115,44 @@ describe('a stream that gains columns', () => {
     expect((await channel.ok('GET', '/streams/notes')).columns).toEqual(NOTES.columns)
   })
 
-  it('is refused where a named query would no longer compile', async () => {
+  it('leaves a named query with the columns that it was written against, until it is put again', async () => {
     const channel = await simulatedChannel({}, { readings: READINGS, notes: NOTES })
     await channel.ok('PUT', '/queries/noted', { sql: 'SELECT note FROM readings JOIN notes ON id = n' })
-    expect(await channel.refused('PUT', '/streams/readings', plus(READINGS, { note: 'text' }))).toMatchObject(
-      {
-        code: 'in-use',
-        dependants: ['noted'],
-      },
+    await channel.ok('PUT', '/queries/every', { sql: 'SELECT * FROM readings' })
+    await channel.ok('PUT', '/streams/readings', plus(READINGS, { note: 'text' }))
+    expect((await channel.ok('GET', '/queries/noted')).columns).toEqual({ note: 'text' })
+    expect((await channel.ok('GET', '/queries/every')).columns).toEqual(READINGS.columns)
+    expect((await channel.ok('PUT', '/queries/every', { sql: 'SELECT * FROM readings' })).columns).toEqual({
+      ...READINGS.columns,
+      note: 'text',
+    })
+  })
+
+  it.each(['server-ops', 'client-ops'])('disturbs no phone under %s', async (placement) => {
+    const channel = await simulatedChannel({ placement }, { readings: READINGS, notes: NOTES })
+    const phone = channel.phone()
+    const all = await record(phone, 'SELECT * FROM readings')
+    const sums = await record(
+      phone,
+      "SELECT sum(n) AS n FROM readings GROUP BY tumble(interval '10 seconds')",
     )
+    const notes = await record(phone, 'SELECT * FROM notes')
+    await channel.push('readings', { at: at(0), n: 1 })
+    await channel.push('notes', { id: 1, note: 'a' })
+    await channel.cycle(phone)
+
     await channel.ok('PUT', '/streams/readings', plus(READINGS, { unit: 'text' }))
+    await channel.ok('PUT', '/streams/notes', plus(NOTES, { done: 'boolean' }))
+    await channel.push('readings', `at,n,unit\n${at(1)},2,kg\n${at(11)},4,kg`)
+    await channel.push('notes', { id: 1, note: 'b', done: true })
+    for (const slot of channel.world.slots.values()) slot.evict()
+    await channel.cycle(phone)
+
+    expect(all.inserted).toEqual([0, 1, 11].map((second, i) => ({ at: at(second), n: 2 ** i })))
+    expect(sums.inserted[0]).toEqual({ n: 3 })
+    expect(notes.query.current.rows).toEqual([{ id: 1, note: 'b' }])
+    expect([all, sums, notes].flatMap(({ gaps }) => gaps)).toEqual([])
+    expect((await record(phone, 'SELECT done FROM notes')).query.current.rows).toEqual([{ done: true }])
   })
 })
 

@@ -90,13 +90,13 @@ describe.each(OPERATORS)('$name', ({ specOf, counts }) => {
 
   test('says when the next window that has events closes', () => {
     const window = start(hop(10, 20), 'events') as WindowedOperator
-    expect(window.nextClose()).toBe(Infinity)
+    expect(window.due(0)).toBe(Infinity)
     window.step([events([55], 12)])
-    expect(window.nextClose()).toBe(60)
+    expect(window.due(0)).toBe(60)
     window.step([events([], 60)])
-    expect(window.nextClose()).toBe(70)
+    expect(window.due(0)).toBe(70)
     window.step([events([], 70)])
-    expect(window.nextClose()).toBe(Infinity)
+    expect(window.due(0)).toBe(Infinity)
   })
 
   test('refuses a step that gives more rows than its limit', () => {

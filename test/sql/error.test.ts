@@ -62,16 +62,9 @@ const CASES: Record<string, Record<string, string>> = {
     'SELECT ▸window_end FROM trades': 'tumble',
   },
   'what is not supported is named': {
-    'SELECT ▸DISTINCT symbol FROM trades': 'DISTINCT',
-    'SELECT count(▸DISTINCT symbol) FROM trades': 'DISTINCT',
-    'SELECT 1 ▸UNION SELECT 2': 'UNION',
-    '▸WITH a AS (SELECT 1) SELECT 1': 'named query',
-    'SELECT 1 IN (▸SELECT 1)': 'Subqueries',
-    'SELECT * FROM ▸(SELECT 1)': 'Subqueries',
-    'SELECT count(*) ▸FILTER (WHERE true)': 'FILTER',
-    'SELECT sum(1) ▸OVER ()': 'OVER',
-    "SELECT doc▸->>'a' FROM one": 'JSON paths',
-    "SELECT 1 FROM trades GROUP BY ▸session('1 s')": 'Session',
+    'SELECT 1 ▸INTERSECT SELECT 2': 'EXISTS',
+    'WITH ▸RECURSIVE a AS (SELECT 1) SELECT 1': 'RECURSIVE',
+    'SELECT ▸sum(1) OVER ()': 'OVER',
     'SELECT * FROM trades, ▸clicks': 'second stream',
     'SELECT * FROM trades ▸RIGHT JOIN symbols USING (symbol)': 'LEFT JOIN',
     "SELECT s ▸~ 'a' FROM one": 'LIKE',
@@ -81,7 +74,7 @@ const CASES: Record<string, Record<string, string>> = {
   'an operator that needs both edge and phone is refused with advice': {
     'SELECT sum(price * shares) FROM trades JOIN portfolio USING (symbol) GROUP BY ▸label': 'tumble',
     'SELECT count(*) FROM ▸trades JOIN portfolio USING (symbol)': 'tumble',
-    'SELECT price FROM trades JOIN portfolio USING (symbol) ORDER BY price LIMIT ▸3': 'named query',
+    'SELECT price FROM trades JOIN portfolio USING (symbol) ORDER BY price LIMIT ▸3': 'subquery',
   },
 }
 

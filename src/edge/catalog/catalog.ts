@@ -12,11 +12,11 @@ import type { StreamDefinition, WantedStream } from '../stream/definition.ts'
 import type { Format } from '../types/format.ts'
 import { Definitions, type DescribedQuery } from './definitions.ts'
 import { type Audience, type Lease, Leases } from './leases.ts'
-import { type NamedQuery, Names } from './names.ts'
+import { Names, type WantedQuery } from './names.ts'
 import { Queries, type Query } from './queries.ts'
 import { SharedGraph } from './shared-graph.ts'
 import { current, increment, MIGRATIONS } from './tables.ts'
-import { type Fit, Widening } from './widening.ts'
+import { type Fit, fitsOf } from './widening.ts'
 
 /** A phone's terms. `namedOnly` is the listen scope. */
 export type Terms = Omit<Lease, 'queries' | 'expires'> & { leaseMs: number; namedOnly: boolean }
@@ -118,7 +118,7 @@ export class Catalog {
 
   /** What `followTypes` would do. */
   tryTypes(formats: Record<string, Format>): Fit[] {
-    return this.#atomically(() => new Widening(this.#names).fits(formats))
+    return this.#atomically(() => fitsOf(this.#names.streams, formats))
   }
 
   followTypes(formats: Record<string, Format>): void {
@@ -142,7 +142,7 @@ export class Catalog {
     return this.#atomically(() => this.#definitions.describe(this.#names.query(name)))
   }
 
-  putQuery(query: Omit<NamedQuery, 'revision'>, cutAt: CutAt): DescribedQuery {
+  putQuery(query: WantedQuery, cutAt: CutAt): DescribedQuery {
     return this.#atomically(() => this.#definitions.putQuery(query, cutAt))
   }
 

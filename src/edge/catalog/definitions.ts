@@ -6,12 +6,12 @@ import { type CompiledQuery, compile } from '../../sql/compile.ts'
 import type { Store } from '../store.ts'
 import { type StreamDefinition, shapeRefusal, type WantedStream } from '../stream/definition.ts'
 import { breakingChanges, type Format, quoted, widened } from '../types/format.ts'
-import type { NamedQuery, Names } from './names.ts'
+import type { NamedQuery, Names, WantedQuery } from './names.ts'
 import { type Origin, type Queries, type Query, streamsOf } from './queries.ts'
 import { increment } from './tables.ts'
-import { Widening } from './widening.ts'
+import { fitsOf } from './widening.ts'
 
-export type DescribedQuery = Omit<NamedQuery, 'revision'> & Omit<Output, 'order'> & { parameters: string[] }
+export type DescribedQuery = WantedQuery & Omit<Output, 'order'> & { parameters: string[] }
 
 /** The queries that read a stream or a named query. */
 interface Readers {
@@ -43,7 +43,7 @@ export class Definitions {
 
   /** Gives streams the columns that their types have gained. One that cannot take them stays as it is. */
   followTypes(formats: Record<string, Format>): void {
-    for (const { stream, grows } of new Widening(this.#names).fits(formats))
+    for (const { stream, grows } of fitsOf(this.#names.streams, formats))
       if (grows) this.#names.putStream({ ...stream, revision: stream.revision + 1 })
   }
 
@@ -54,9 +54,10 @@ export class Definitions {
   }
 
   /** Replacing a query ends the subscriptions to it, and is refused if a query that reads it would break. */
-  putQuery(wanted: Omit<NamedQuery, 'revision'>, cutAt: CutAt): DescribedQuery {
+  putQuery(wanted: WantedQuery, cutAt: CutAt): DescribedQuery {
     const before = this.#names.findQuery(wanted.name)
-    const query = { ...wanted, name: before?.name ?? wanted.name, revision: before?.revision ?? 0 }
+    const text = { ...wanted, name: before?.name ?? wanted.name }
+    const query = { ...text, seen: compile(text, this.#names).seen, revision: before?.revision ?? 0 }
     const dependants = before
       ? this.#namedReading((compiled) => compiled.named.includes(before.name), before)
       : []
@@ -94,8 +95,9 @@ export class Definitions {
     this.#names.deleteQuery(query)
   }
 
-  describe({ name, sql, tables }: NamedQuery): DescribedQuery {
-    const { output, parameters } = compile({ name, sql, tables }, this.#names)
+  describe(query: NamedQuery): DescribedQuery {
+    const { name, sql, tables } = query
+    const { output, parameters } = compile(query, this.#names)
     return { name, sql, tables, kind: output.kind, columns: output.columns, parameters }
   }
 
@@ -115,9 +117,7 @@ export class Definitions {
     if (changes.length > 0) throw shapeRefusal(name, changes, dependantsOf(this.#readers(id), false))
     if (before.private !== wanted.private) this.#clearStream(before, false, 'change its privacy')
     const schema = widened(before.schema, wanted.schema.columns)
-    const stream = { ...wanted, id, name, schema, firstWidth, revision: revision + 1 }
-    if (schema.columns.length > before.schema.columns.length) new Widening(this.#names).widen(stream)
-    return stream
+    return { ...wanted, id, name, schema, firstWidth, revision: revision + 1 }
   }
 
   /** A named query with running state starts counting when it is defined, whether or not anyone listens. */
@@ -132,7 +132,7 @@ export class Definitions {
 
   /** Equal for texts that give the same plan. Parameters have no values yet, so with them only the text can tell. */
   #meaning(query: NamedQuery): string {
-    const compiled = compile(query, this.#names)
+    const { seen: _, ...compiled } = compile(query, this.#names)
     return JSON.stringify([compiled, compiled.parameters.length > 0 && query.sql])
   }
 

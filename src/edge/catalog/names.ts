@@ -11,7 +11,11 @@ export interface NamedQuery {
   tables: LocalTable[]
   /** Changes when the query's meaning does, which ends the subscriptions to the old one. */
   revision: number
+  /** By stream id, how many columns it was written against. Those added later cannot change or break it. */
+  seen: Record<number, number>
 }
+
+export type WantedQuery = Omit<NamedQuery, 'revision' | 'seen'>
 
 /** A channel's streams and named queries. They share one namespace, without regard to case. */
 export class Names implements Namespace {

@@ -3,8 +3,8 @@ import { type Graph, graphOf, type Kind, type PlanNode, spine } from '../../grap
 import type { Store } from '../store.ts'
 import { increment } from './tables.ts'
 
-/** The constants of a LIMIT and of a window, which are not expressions. */
-const CONSTANT_FIELDS = ['limit', 'offset', 'slideMs', 'sizeMs']
+/** The constants of a LIMIT and of a span of time, which are not expressions. */
+const CONSTANT_FIELDS = ['limit', 'offset', 'slideMs', 'sizeMs', 'keepMs', 'gapMs', 'leastMs', 'mostMs']
 
 /**
  * Which Prefix object a query belongs in: its driving source and first operator, without constants.

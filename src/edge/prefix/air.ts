@@ -16,8 +16,8 @@ export interface Payload {
 }
 
 /**
- * What one step puts on the air. An empty output is left out, unless a window on phones needs its
- * watermark to close. Outputs that do not fit are given as `oversized`, largest first.
+ * What one step puts on the air. An empty output is left out, unless phones need its watermark
+ * to close a window or to expire a row. Outputs that do not fit are given as `oversized`, largest first.
  */
 export function payloadsOf(
   engine: Engine,

@@ -1,4 +1,6 @@
 import { decodeBatch } from '../../broadcast/decode-batch.ts'
+import { Reader } from '../../broadcast/reader.ts'
+import { Writer } from '../../broadcast/writer.ts'
 import type { Batch, Operator, State } from '../../operators/operator.ts'
 import type { Store } from '../store.ts'
 import { encodeIfFits } from './encoding.ts'
@@ -13,6 +15,8 @@ const MAX_JOURNAL_ENTRIES = 1000
 export class Checkpoints {
   readonly #store: Store
   readonly #journals = new Map<number, { entries: number; rows: number }>()
+  /** By node id, the watermarks last recorded. */
+  readonly #watermarks = new Map<number, string>()
 
   constructor(store: Store) {
     this.#store = store
@@ -25,10 +29,11 @@ export class Checkpoints {
     stateOf(operator).load(saved)
     const journal = { entries: 0, rows: 0 }
     for (const seq of this.#store.sequence(journalOf(id))) {
-      const batch = decodeBatch(this.#store.blob(journalOf(id), seq) as Uint8Array)
-      operator.step([batch])
+      const reader = new Reader(this.#store.blob(journalOf(id), seq) as Uint8Array)
+      const inputs = reader.list(() => decodeBatch(reader.bytes(reader.uint())))
+      operator.step(inputs)
       journal.entries++
-      journal.rows += batch.rows.length
+      journal.rows += rowsIn(inputs)
     }
     this.#journals.set(id, journal)
     return true
@@ -40,14 +45,22 @@ export class Checkpoints {
     this.#journals.set(id, { entries: 0, rows: 0 })
   }
 
-  /** Records that the operator has just taken `input`. */
-  record(id: number, operator: Operator, input: Batch): void {
+  /** Records that the operator has just taken `inputs`, if those can have changed it. */
+  record(id: number, operator: Operator, inputs: Batch[]): void {
+    const watermarks = operator.due ? inputs.map((input) => input.watermark).join() : ''
+    if (rowsIn(inputs) === 0 && watermarks === (this.#watermarks.get(id) ?? '')) return
+    this.#watermarks.set(id, watermarks)
     const journal = this.#journals.get(id) ?? { entries: Infinity, rows: 0 }
-    journal.rows += input.rows.length
+    journal.rows += rowsIn(inputs)
     const outgrown = journal.rows >= stateOf(operator).size() || journal.entries >= MAX_JOURNAL_ENTRIES
-    const entry = outgrown ? undefined : encodeIfFits(input, false)
-    if (entry) this.#store.putBlob(journalOf(id), journal.entries++, entry)
-    else this.snapshot(id, operator)
+    const parts = inputs.map((input) => (outgrown ? undefined : encodeIfFits(input, false)))
+    if (!parts.every((part) => part !== undefined)) {
+      this.snapshot(id, operator)
+      return
+    }
+    const writer = new Writer()
+    writer.list(parts, (part) => writer.uint(part.length).bytes(part))
+    this.#store.putBlob(journalOf(id), journal.entries++, writer.finish())
   }
 
   /** Deletes the checkpoints of all other operators. */
@@ -56,8 +69,13 @@ export class Checkpoints {
       this.#store.deleteBlobs('state', id, id)
       this.#store.deleteBlobs(journalOf(id))
       this.#journals.delete(id)
+      this.#watermarks.delete(id)
     }
   }
+}
+
+function rowsIn(inputs: Batch[]): number {
+  return inputs.reduce((sum, input) => sum + input.rows.length, 0)
 }
 
 function journalOf(id: number): string {

@@ -1,18 +1,27 @@
 import { encodeKeyframe } from '../../broadcast/encode.ts'
 import type { Cut } from '../../graph/cuts.ts'
 import { needsHistory } from '../../graph/pins.ts'
-import { type Graph, graphOf, type PlanNode, upstream, windowingOf } from '../../graph/plan.ts'
+import {
+  type Graph,
+  graphOf,
+  looksBack,
+  type PlanNode,
+  timedStreams,
+  upstream,
+  windowingOf,
+} from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
-import { type Apply, createOperator, type Flows, type Operators, runStep } from '../../operators/dataflow.ts'
+import { type Apply, type Flows, type Operators, runStep } from '../../operators/dataflow.ts'
+import { createEdgeOperator } from '../../operators/edge.ts'
 import { EMPTY, type Operator } from '../../operators/operator.ts'
-import { newestClosedEnd, type WindowedOperator } from '../../operators/panes.ts'
+import { newestClosedEnd } from '../../operators/panes.ts'
 import { Problem } from '../../problem.ts'
 import type { Remote } from '../platform.ts'
 import type { Stream } from '../stream/stream.ts'
 import type { Checkpoints } from './checkpoints.ts'
 import type { PrefixPlan, PrefixQuery } from './plan.ts'
 import { keyframeTooLarge, Replay } from './replay.ts'
-import { drivingStream, type Progress, Sources, streamOf, watermarkOf } from './sources.ts'
+import { type Progress, Sources, watermarkOf } from './sources.ts'
 
 /** How often a result that reads now() is brought up to date when nothing else happens. */
 export const CLOCK_STEP_MS = 10_000
@@ -31,7 +40,7 @@ export class Engine {
   readonly operators: Operators = new Map()
   /** The nodes whose state is checkpointed. */
   readonly historic: PlanNode[]
-  /** Each node on the air, with the windowed nodes that phones run on its output. */
+  /** Each node on the air, with the nodes that phones run on its output and that go by its watermark. */
   readonly onAir = new Map<number, PlanNode[]>()
   readonly #nodes: PlanNode[]
 
@@ -52,9 +61,9 @@ export class Engine {
     this.historic = this.#nodes.filter((node) => needsHistory(this.graph, node))
     for (const [id, operator] of running ?? []) if (this.graph.has(id)) this.operators.set(id, operator)
     for (const query of queries) {
-      const windows = this.#windowsAfter(query, query.cut ?? [])
+      const later = this.#lookingBackAfter(query, query.cut ?? [])
       for (const id of query.cut ?? []) {
-        const fed = this.graph.get(id)?.kind === 'events' ? windows : []
+        const fed = this.graph.get(id)?.kind === 'events' ? later : []
         this.onAir.set(id, [...new Set([...(this.onAir.get(id) ?? []), ...fed])])
       }
     }
@@ -68,12 +77,8 @@ export class Engine {
     const missing = (nodes: PlanNode[]): PlanNode[] =>
       nodes.filter((node) => node.inputs.length > 0 && !this.operators.has(node.id))
     for (const node of missing(this.historic)) {
-      const operator = createOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator
-      if (!checkpoints.restore(node.id, operator)) continue
-      // Steps that brought only a watermark were not journalled.
-      if (windowingOf(node))
-        operator.step([{ rows: [], watermark: watermarkOf(at, drivingStream(this.graph, node)) }])
-      this.operators.set(node.id, operator)
+      const operator = createEdgeOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator
+      if (checkpoints.restore(node.id, operator)) this.operators.set(node.id, operator)
     }
 
     const failures: Failures = new Map()
@@ -87,7 +92,7 @@ export class Engine {
 
     const stateful: number[] = []
     for (const node of missing(this.#nodes)) {
-      const operator = createOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator
+      const operator = createEdgeOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator
       if (operator.state) stateful.push(node.id)
       else this.operators.set(node.id, operator)
     }
@@ -109,8 +114,8 @@ export class Engine {
     at: Progress,
     since: Record<number, number>,
   ): Promise<Uint8Array> {
-    const windows = this.#windowsAfter(query, cut)
-    const flows = await new Replay(this.graph, this.operators, this.sources, at).keyframe(cut, windows)
+    const later = this.#lookingBackAfter(query, cut)
+    const flows = await new Replay(this.graph, this.operators, this.sources, at).keyframe(cut, later)
     const starts = upstream(this.graph, query.roots).flatMap((node) => since[node.id] ?? [])
     const payload = encodeKeyframe({
       time: at.time,
@@ -121,16 +126,17 @@ export class Engine {
     return payload
   }
 
-  /** For each stream, the watermark at which a window with events in it next closes, or now() is stale. */
+  /** For each stream, the watermark at which an operator next has something to give, or now() is stale. */
   awaited(at: Progress): Record<number, number> {
-    return this.#perStream(at, (node) => (this.operators.get(node.id) as WindowedOperator).nextClose())
+    return this.#perStream(at, (node, port) => this.operators.get(node.id)?.due?.(port) ?? Infinity)
   }
 
   /** The same, with empty windows too. */
   nextBoundaries(at: Progress): Record<number, number> {
-    return this.#perStream(at, (node, watermark) => {
+    return this.#perStream(at, (node, port, watermark) => {
       const window = windowingOf(node)
-      return window ? newestClosedEnd(window, watermark) + window.slideMs : Infinity
+      if (window) return newestClosedEnd(window, watermark) + window.slideMs
+      return this.operators.get(node.id)?.due?.(port) ?? Infinity
     })
   }
 
@@ -139,30 +145,37 @@ export class Engine {
     return this.#followedClocks().includes(undefined) ? at.time + CLOCK_STEP_MS : null
   }
 
-  /** The stream, if any, of each now() that a table on the air changes with. Events meet theirs only once. */
+  /** The streams, if any, of each now() that a table on the air changes with. Events meet theirs only once. */
   #followedClocks(): (number | undefined)[] {
     const roots = this.queries.flatMap(({ cut, roots }) => (cut ? roots : []))
-    return upstream(this.graph, roots, (id) => this.graph.get(id)?.kind !== 'table')
-      .filter(({ spec }) => spec.op === 'clock')
-      .map(streamOf)
+    return upstream(this.graph, roots, (id) => this.graph.get(id)?.kind !== 'table').flatMap(({ spec }) =>
+      spec.op === 'clock' ? (spec.streams ?? [undefined]) : [],
+    )
   }
 
-  #perStream(at: Progress, closing: (node: PlanNode, watermark: number) => number): Record<number, number> {
+  #perStream(
+    at: Progress,
+    due: (node: PlanNode, port: number, watermark: number) => number,
+  ): Record<number, number> {
     const least: Record<number, number> = {}
+    // What a stream has passed is waiting for another stream, and must not hide what this one has yet to reach.
     const note = (stream: number, value: number): void => {
-      if (Number.isFinite(value)) least[stream] = Math.min(value, least[stream] ?? Infinity)
+      if (Number.isFinite(value) && value > watermarkOf(at, stream))
+        least[stream] = Math.min(value, least[stream] ?? Infinity)
     }
-    for (const node of this.#nodes.filter(windowingOf)) {
-      const stream = drivingStream(this.graph, node)
-      note(stream, closing(node, watermarkOf(at, stream)))
+    for (const node of this.#nodes.filter(({ id }) => this.operators.get(id)?.due)) {
+      for (const [port, input] of node.inputs.entries()) {
+        for (const stream of timedStreams(this.graph, [input]))
+          note(stream, due(node, port, watermarkOf(at, stream)))
+      }
     }
     for (const stream of this.#followedClocks())
       if (stream !== undefined) note(stream, watermarkOf(at, stream) + CLOCK_STEP_MS)
     return least
   }
 
-  #windowsAfter({ roots }: PrefixQuery, cut: Cut): PlanNode[] {
-    return upstream(this.graph, roots, (id) => cut.includes(id)).filter(windowingOf)
+  #lookingBackAfter({ roots }: PrefixQuery, cut: Cut): PlanNode[] {
+    return upstream(this.graph, roots, (id) => cut.includes(id)).filter(looksBack)
   }
 
   /** Gives up the largest operators until the rest fit. */

@@ -261,9 +261,8 @@ export class Prefix {
         if (ends.length > 0) this.#shed(engine)
         const { historic, operators } = this.#engine as Engine
         for (const { id, inputs } of historic) {
-          const input = flows.get(inputs[0]) ?? EMPTY
-          const changed = input.rows.length > 0 || (flows.get(id) ?? EMPTY).rows.length > 0
-          if (changed) this.#checkpoints.record(id, operators.get(id) as Operator, input)
+          const batches = inputs.map((input) => flows.get(input) ?? EMPTY)
+          this.#checkpoints.record(id, operators.get(id) as Operator, batches)
         }
       })
       if (!more) return false

@@ -1,11 +1,26 @@
-import { type Graph, nodeOf, type PlanNode, spine, upstream, windowingOf } from '../../graph/plan.ts'
+import {
+  type ExpireSpec,
+  eventSources,
+  type Graph,
+  looksBack,
+  nodeOf,
+  type PlanNode,
+  spine,
+  upstream,
+  windowingOf,
+} from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
+import { addTo } from '../../lists.ts'
 import { concatenate, consolidate } from '../../operators/bag.ts'
-import { type Apply, createOperator, type Flows, type Operators, runStep } from '../../operators/dataflow.ts'
+import { type Apply, createOperators, type Flows, type Operators, runStep } from '../../operators/dataflow.ts'
+import { createEdgeOperator } from '../../operators/edge.ts'
 import type { Batch } from '../../operators/operator.ts'
 import { newestClosedEnd } from '../../operators/panes.ts'
 import { Problem } from '../../problem.ts'
-import { drivingStream, type Progress, type Sources, watermarkOf } from './sources.ts'
+import { drivingStream, type Progress, type Sources, streamOf, watermarkOf } from './sources.ts'
+
+/** The watermark of a stream whose replay has yet to begin. It holds back what reads that stream with others. */
+const NOT_BEGUN = Number.MIN_SAFE_INTEGER / 2
 
 /**
  * The one way to bring operators up to the present: make new ones, and feed them keyframes. It serves
@@ -17,7 +32,7 @@ export class Replay {
   readonly #sources: Sources
   readonly #at: Progress
   readonly #apply: Apply | undefined
-  /** The windowed nodes that reach back past what their stream still had, and the time that it had all from. */
+  /** The nodes that reach back past what their stream still had, and the time that it had all from. */
   readonly cutShort = new Map<number, number>()
 
   constructor(graph: Graph, running: Operators, sources: Sources, at: Progress, apply?: Apply) {
@@ -36,14 +51,10 @@ export class Replay {
       (id) => this.#knows(id) && nodeOf(this.#graph, id).kind === 'table',
     )
     const operators = this.#create(nodes, () => undefined)
-    const sinceByScan = new Map<number, number>()
     runStep(nodes, operators, await this.#opening(nodes, targets), this.#apply)
-    for (const scan of this.#eventScans(nodes, targets)) {
-      for await (const batch of this.#sources.history(scan, this.#at)) {
-        if (!sinceByScan.has(scan.id)) sinceByScan.set(scan.id, batch.since ?? this.#at.time)
-        runStep(nodes, operators, new Map([[scan.id, batch]]), this.#apply)
-      }
-    }
+    const sinceByScan = await this.#inOrderOfTime(nodes, (flows) =>
+      runStep(nodes, operators, flows, this.#apply),
+    )
     const since = targets.map(
       (id) => [id, sinceByScan.get(spine(this.#graph, id)[0].id) ?? this.#at.time] as const,
     )
@@ -55,11 +66,11 @@ export class Replay {
     return this.#recent(targets, [], () => undefined)
   }
 
-  /** The keyframe of each node in a cut. `windows` are the windowed nodes after the cut, which need its past. */
-  async keyframe(cut: number[], windows: PlanNode[]): Promise<Flows> {
+  /** The keyframe of each node in a cut. `later` are the nodes after the cut that look back, and so need its past. */
+  async keyframe(cut: number[], later: PlanNode[]): Promise<Flows> {
     const parts = new Map(cut.map((id): [number, Batch[]] => [id, []]))
     let rows = 0
-    await this.#recent(cut, windows, (flows) => {
+    await this.#recent(cut, later, (flows) => {
       for (const [id, batches] of parts) {
         const batch = flows.get(id)
         if (batch) batches.push(batch)
@@ -77,25 +88,62 @@ export class Replay {
   async #recent(targets: number[], later: PlanNode[], onStep: (flows: Flows) => void): Promise<Operators> {
     const nodes = upstream(this.#graph, targets, (id) => this.#knows(id))
     const watermarkAt = (node: PlanNode): number => watermarkOf(this.#at, drivingStream(this.#graph, node))
-    const operators = this.#create(nodes, (node) => windowingOf(node) && watermarkAt(node))
+    const operators = this.#create(nodes, (node) => (looksBack(node) ? watermarkAt(node) : undefined))
     onStep(runStep(nodes, operators, await this.#opening(nodes, targets), this.#apply))
 
-    const starts = new Map<PlanNode, [id: number, start: number][]>()
-    for (const node of [...nodes, ...later]) {
-      const window = windowingOf(node)
-      if (!window) continue
-      const [scan] = spine(this.#graph, node.id)
-      const start = newestClosedEnd(window, watermarkAt(node)) - window.sizeMs
-      starts.set(scan, [...(starts.get(scan) ?? []), [node.id, start]])
-    }
-    for (const [scan, windows] of starts) {
-      const fromTime = windows.reduce((least, [, start]) => Math.min(least, start), Infinity)
-      for await (const { since, ...batch } of this.#sources.history(scan, this.#at, fromTime)) {
-        for (const [id, start] of windows) if (since !== null && since > start) this.cutShort.set(id, since)
+    const readers = new Map<PlanNode, PlanNode[]>()
+    for (const node of [...nodes, ...later].filter(looksBack))
+      addTo(readers, spine(this.#graph, node.id)[0], node)
+    for (const [scan, looking] of readers) {
+      const starts = looking.map((node) => ({ id: node.id, start: startOf(node, watermarkAt(node)) }))
+      const fromTime = starts.reduce((least, { start }) => Math.min(least, start), Infinity)
+      const withLate = looking.some(({ spec }) => spec.op === 'expire')
+      for await (const { since, ...batch } of this.#sources.history(scan, this.#at, fromTime, withLate)) {
+        for (const { id, start } of starts) if (since !== null && since > start) this.cutShort.set(id, since)
         onStep(runStep(nodes, operators, new Map([[scan.id, batch]]), this.#apply))
       }
     }
     return operators
+  }
+
+  /**
+   * Feeds every retained event, each time from the stream that is furthest behind. Streams that only
+   * feed side tables come first, so that the driving events meet those tables complete.
+   */
+  async #inOrderOfTime(nodes: PlanNode[], step: (flows: Flows) => void): Promise<Map<number, number>> {
+    const joins = nodes.filter(({ spec, kind }) => spec.op === 'join' && kind === 'events')
+    const driving = eventSources(
+      this.#graph,
+      joins.map((node) => node.id),
+    )
+    const feeds = nodes
+      .filter(({ spec, kind }) => spec.op === 'scan' && kind === 'events')
+      .map((scan) => ({
+        scan,
+        pages: this.#sources.history(scan, this.#at),
+        turn: Number(driving.includes(scan)),
+        watermark: this.#at.positions[streamOf(scan)].watermark === null ? undefined : NOT_BEGUN,
+      }))
+    const since = new Map<number, number>()
+    for (let left = feeds; left.length > 0; ) {
+      const [feed] = left.toSorted((a, b) => a.turn - b.turn || (a.watermark ?? 0) - (b.watermark ?? 0))
+      const { done, value: batch } = await feed.pages.next()
+      if (done) {
+        left = left.filter((each) => each !== feed)
+        continue
+      }
+      if (!since.has(feed.scan.id)) since.set(feed.scan.id, batch.since ?? this.#at.time)
+      feed.watermark = batch.watermark ?? feed.watermark
+      step(
+        new Map(
+          feeds.map(({ scan, watermark }) => [
+            scan.id,
+            { rows: scan === feed.scan ? batch.rows : [], watermark },
+          ]),
+        ),
+      )
+    }
+    return since
   }
 
   #knows(id: number): boolean {
@@ -103,12 +151,9 @@ export class Replay {
   }
 
   #create(nodes: PlanNode[], openAt: (node: PlanNode) => number | undefined): Operators {
-    const operators: Operators = new Map()
-    for (const node of nodes) {
-      const operator = createOperator(node, { openAt: openAt(node), maxStepRows: LIMITS.stepRows })
-      if (operator) operators.set(node.id, operator)
-    }
-    return operators
+    return createOperators(nodes, (node) =>
+      createEdgeOperator(node, { openAt: openAt(node), maxStepRows: LIMITS.stepRows }),
+    )
   }
 
   /** What the tables, and the running operators just before `nodes`, hold now. */
@@ -123,13 +168,14 @@ export class Replay {
     }
     return flows
   }
+}
 
-  /** The streams that feed side tables come first, so that the driving events meet those tables complete. */
-  #eventScans(nodes: PlanNode[], targets: number[]): PlanNode[] {
-    const driving = new Set(targets.map((id) => spine(this.#graph, id)[0]))
-    const scans = nodes.filter((node) => node.spec.op === 'scan' && node.kind === 'events')
-    return [...scans.filter((scan) => !driving.has(scan)), ...scans.filter((scan) => driving.has(scan))]
-  }
+/** The time of the oldest event that a node which looks back still holds, or last gave. */
+function startOf(node: PlanNode, watermark: number): number {
+  const window = windowingOf(node)
+  return window
+    ? newestClosedEnd(window, watermark) - window.sizeMs
+    : watermark - (node.spec as ExpireSpec).keepMs
 }
 
 export function keyframeTooLarge(): Problem {

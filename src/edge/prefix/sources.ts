@@ -1,9 +1,10 @@
 import { decodeBatch } from '../../broadcast/decode-batch.ts'
-import { type Graph, type PlanNode, spine, windowingOf } from '../../graph/plan.ts'
+import { type Graph, looksBack, type PlanNode, type ScanSpec, spine, windowingOf } from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
 import { concatenate, consolidate } from '../../operators/bag.ts'
 import type { Flows } from '../../operators/dataflow.ts'
-import type { Batch } from '../../operators/operator.ts'
+import { type Batch, leastWatermark } from '../../operators/operator.ts'
+import { fitRows } from '../../schema.ts'
 import type { Remote } from '../platform.ts'
 import type { Page, Position } from '../stream/log.ts'
 import type { Stream } from '../stream/stream.ts'
@@ -18,13 +19,13 @@ export interface Progress {
   time: number
 }
 
-export function streamOf({ spec }: PlanNode): number | undefined {
-  return spec.op === 'scan' || spec.op === 'clock' ? spec.stream : undefined
+export function streamOf({ spec }: PlanNode): number {
+  return (spec as ScanSpec).stream
 }
 
-/** The stream whose watermark closes a windowed node's windows. */
+/** The stream at the start of a node's driving path. */
 export function drivingStream(graph: Graph, node: PlanNode): number {
-  return streamOf(spine(graph, node.id)[0]) as number
+  return streamOf(spine(graph, node.id)[0])
 }
 
 export function watermarkOf({ positions }: Progress, stream: number): number {
@@ -47,9 +48,10 @@ export class Sources {
     let copies = 1
     for (const node of graph.values()) {
       const window = windowingOf(node)
-      const id = window ? drivingStream(graph, node) : streamOf(node)
-      if (id === undefined) continue
-      this.spans.set(id, Math.max(this.spans.get(id) ?? 0, window ? window.sizeMs + window.slideMs : 0))
+      if (node.spec.op === 'clock')
+        for (const id of node.spec.streams ?? []) this.spans.set(id, this.spans.get(id) ?? 0)
+      const reads = node.spec.op === 'scan' || looksBack(node) ? [drivingStream(graph, node)] : []
+      for (const id of reads) this.spans.set(id, Math.max(this.spans.get(id) ?? 0, spanOf(node)))
       if (window) copies = Math.max(copies, window.sizeMs / window.slideMs)
     }
     // A hopping window gives each event several times, so its steps take fewer.
@@ -73,7 +75,7 @@ export class Sources {
       )
     // Tables are read second and to their end, so that an event meets every change acknowledged before it.
     const events = await read([...this.spans.keys()].filter((id) => !tables.includes(id)))
-    const changes = await read(tables as number[])
+    const changes = await read([...new Set(tables)])
     const pages = new Map(changes.some(([, page]) => page.more) ? changes : [...events, ...changes])
 
     const after: Progress = { positions: { ...before.positions }, time: Math.max(time, before.time) }
@@ -83,13 +85,17 @@ export class Sources {
     }
     const flows: Flows = new Map()
     for (const node of this.#nodes) {
-      const page = pages.get(streamOf(node) as number)
+      const page = pages.get(streamOf(node))
       if (node.spec.op === 'clock') {
         const rows = [...clockRows(node, before), ...clockRows(node, after)]
         flows.set(node.id, consolidate({ rows, weights: [-1, 1] }))
-      } else if (page) {
-        const { watermark } = after.positions[streamOf(node) as number]
-        flows.set(node.id, { ...consolidate(batchOf(page)), watermark: watermark ?? undefined })
+      } else {
+        // Even with no rows, since an operator with several inputs takes the least of their watermarks.
+        const { watermark } = after.positions[streamOf(node)]
+        flows.set(node.id, {
+          ...consolidate(batchOf(page?.entries ?? [], node)),
+          watermark: watermark ?? undefined,
+        })
       }
     }
     const all = [...pages.values()]
@@ -104,20 +110,21 @@ export class Sources {
   /** The rows of a table or a clock. */
   async contents(node: PlanNode, at: Progress): Promise<Batch> {
     if (node.spec.op === 'clock') return { rows: clockRows(node, at) }
-    const id = streamOf(node) as number
-    return decodeBatch(await this.#stream(id).snapshot(at.positions[id].cursor))
+    const id = streamOf(node)
+    return batchOf([await this.#stream(id).snapshot(at.positions[id].cursor)], node)
   }
 
   /**
-   * A stream's past events, a step's worth at a time: those that windows from `fromTime` on take in,
-   * or else all that it retains. The last batch carries the watermark of `at`.
+   * A stream's past events, a step's worth at a time: those from `fromTime` on, with the late ones only if
+   * asked, or else all that it retains. The last batch carries the watermark of `at`.
    */
   async *history(
     node: PlanNode,
     at: Progress,
     fromTime?: number,
+    withLate = false,
   ): AsyncGenerator<Batch & { since: number | null }> {
-    const id = streamOf(node) as number
+    const id = streamOf(node)
     const { cursor, watermark } = at.positions[id]
     const time = node.spec.op === 'scan' ? (node.spec.time as number) : 0
     const bound = fromTime === undefined ? undefined : Math.max(fromTime, Number.MIN_SAFE_INTEGER)
@@ -128,12 +135,14 @@ export class Sources {
         fromTime: bound,
         maxRows: this.#pageRows,
       })
-      const { rows } = batchOf(page)
+      const { rows } = batchOf(page.entries, node)
       after = page.position.cursor
       more = page.more
       yield {
         rows:
-          bound === undefined ? rows : rows.filter((row) => (row[time] as number) >= bound && !row.at(-1)),
+          bound === undefined
+            ? rows
+            : rows.filter((row) => (row[time] as number) >= bound && (withLate || !row.at(-1))),
         watermark: (more ? page.position.watermark : watermark) ?? undefined,
         since: page.since,
       }
@@ -141,11 +150,25 @@ export class Sources {
   }
 }
 
-function batchOf(page: Page): Batch {
-  return concatenate(page.entries.map(decodeBatch))
+/** How far back from the watermark the events lie that a node is rebuilt from. */
+function spanOf(node: PlanNode): number {
+  const window = windowingOf(node)
+  if (window) return window.sizeMs + window.slideMs
+  return node.spec.op === 'expire' ? Math.max(1, node.spec.keepMs) : 0
 }
 
-function clockRows(node: PlanNode, at: Progress): Batch['rows'] {
-  const stream = streamOf(node)
-  return [[stream === undefined ? at.time : at.positions[stream].watermark]]
+/** Entries from before and after a stream gained columns differ in width. */
+function batchOf(entries: Uint8Array[], node: PlanNode): Batch {
+  const { width, time } = node.spec as ScanSpec
+  return concatenate(
+    entries
+      .map(decodeBatch)
+      .map((batch) => ({ ...batch, rows: fitRows(batch.rows, width, Number(time !== undefined)) })),
+  )
+}
+
+function clockRows({ spec }: PlanNode, at: Progress): Batch['rows'] {
+  if (spec.op !== 'clock' || !spec.streams) return [[at.time]]
+  const inputs = spec.streams.map((id) => ({ rows: [], watermark: at.positions[id].watermark ?? undefined }))
+  return [[leastWatermark(inputs) ?? null]]
 }

@@ -9,6 +9,10 @@ export class Heap {
     }
   }
 
+  peek(): number | undefined {
+    return this.#entries[0]?.[1]
+  }
+
   pop(): number | undefined {
     const entries = this.#entries
     if (entries.length === 0) return undefined

@@ -1,0 +1,6 @@
+import { concatenate } from './bag.ts'
+import { leastWatermark, type Operator } from './operator.ts'
+
+export function union(): Operator {
+  return { step: (inputs) => ({ ...concatenate(inputs), watermark: leastWatermark(inputs) }) }
+}

@@ -1,0 +1,63 @@
+import type { Expr } from '../graph/plan.ts'
+import type { Stamp } from './bound.ts'
+
+// Arithmetic on times, read as sums. Times are whole milliseconds, so `<` is `<=` with one less.
+
+interface Sum {
+  plus: Expr[]
+  minus: Expr[]
+  constant: number
+}
+
+function sumOf(expr: Expr): Sum {
+  if ('lit' in expr && Number.isInteger(expr.lit))
+    return { plus: [], minus: [], constant: expr.lit as number }
+  if ('fn' in expr) {
+    const { fn, args } = expr
+    // Around anything else it may round, so that is a term of its own.
+    if (fn === 'number_to_time' && 'fn' in args[0] && ['add', 'sub'].includes(args[0].fn))
+      return sumOf(args[0])
+    if (fn === 'add') return added(sumOf(args[0]), sumOf(args[1]))
+    if (fn === 'sub') return added(sumOf(args[0]), negated(sumOf(args[1])))
+  }
+  return { plus: [expr], minus: [], constant: 0 }
+}
+
+function added(a: Sum, b: Sum): Sum {
+  return { plus: [...a.plus, ...b.plus], minus: [...a.minus, ...b.minus], constant: a.constant + b.constant }
+}
+
+function negated({ plus, minus, constant }: Sum): Sum {
+  return { plus: minus, minus: plus, constant: 0 - constant }
+}
+
+/** `a - b <= most`. */
+export interface Difference {
+  a: Expr
+  b: Expr
+  most: number
+}
+
+/** What a comparison says of the difference between two times. An equation says two things. */
+export function differencesIn(condition: Expr): Difference[] {
+  if (!('fn' in condition) || !['lt', 'le', 'eq'].includes(condition.fn)) return []
+  const { plus, minus, constant } = added(sumOf(condition.args[0]), negated(sumOf(condition.args[1])))
+  if (plus.length !== 1 || minus.length !== 1) return []
+  const difference = { a: plus[0], b: minus[0], most: 0 - constant - Number(condition.fn === 'lt') }
+  return condition.fn === 'eq' ? [difference, { a: minus[0], b: plus[0], most: constant }] : [difference]
+}
+
+/** The stamps, by position, of outputs that are a stamped column and a constant. */
+export function stampsOf(outputs: Expr[], stamps: Stamp[]): Stamp[] {
+  return outputs.flatMap((output, col) => {
+    const { plus, minus, constant } = sumOf(output)
+    const [term] = plus
+    const stamp =
+      plus.length === 1 && minus.length === 0 && 'col' in term && stamps.find((each) => each.col === term.col)
+    return stamp ? [{ ...stamp, col, least: stamp.least - constant, most: stamp.most - constant }] : []
+  })
+}
+
+export function isExact({ least, most }: Stamp): boolean {
+  return least === most
+}

@@ -1,0 +1,74 @@
+import type { GraphBuilder } from '../graph/builder.ts'
+import { upstream } from '../graph/plan.ts'
+import { LIMITS } from '../limits.ts'
+import { kindAfter, UNBOUNDED } from './bind-refinements.ts'
+import type { BoundQuery, Needs, Planned, Refinement, Source } from './bound.ts'
+import { checkOperators, checkSides } from './checks.ts'
+import { sqlError } from './error.ts'
+import { mapColumns } from './exprs.ts'
+import { lower } from './lower.ts'
+import { rewrite } from './rewrite.ts'
+
+/** A bound SELECT, as its readers see it. It starts at `at`. */
+export function selectSource(
+  bound: BoundQuery,
+  at: number,
+  graph: GraphBuilder,
+  spend: (at: number) => void,
+): Source {
+  const { columns, order, refinements, rows, timing, relations } = bound
+  const kind = kindAfter(rows.kind, refinements)
+  const isEvents = kind === 'events'
+  const [first, ...later] = refinements.map(({ spec }) => spec)
+  return {
+    kind,
+    columns,
+    order,
+    local: relations.some(({ source }) => source.local),
+    clocks: isEvents ? timing.clocks : [],
+    timed: isEvents && timing.timed,
+    stamps: isEvents ? rows.stamps.filter(({ col }) => col < columns.length) : [],
+    // A row that is left out early would change what DISTINCT ON or LIMIT picks.
+    rankAt: first?.op === 'top-k' && later.every(({ op }) => op !== 'top-k') ? first.rank?.col : undefined,
+    plan(needs) {
+      spend(at)
+      const planned = plan(bound, needs, graph)
+      checkOperators(upstream(graph.nodes, [planned.node]).length, at)
+      checkSides(graph.nodes, planned.node, bound)
+      return planned
+    },
+  }
+}
+
+function plan(bound: BoundQuery, needs: Needs, graph: GraphBuilder): Planned {
+  const lowered = lower(
+    rewrite(bound, graph),
+    graph,
+    needs.timed ? bound.rows.stamps.filter(({ col }) => col < bound.columns.length) : undefined,
+  )
+  let { node, width } = lowered
+  for (const [i, refinement] of bound.refinements.entries()) {
+    const spec = bounded(refinement, needs)
+    node = graph.add(spec, kindAfter(bound.rows.kind, bound.refinements.slice(0, i + 1)), [node])
+    if (spec.op === 'aggregate') width = spec.keys.length
+  }
+
+  const kept = [...Array(width).keys()].filter((col) => col < bound.width || col >= bound.outputs.length)
+  if (kept.length < width) {
+    const kind = kindAfter(bound.rows.kind, bound.refinements)
+    node = graph.add({ op: 'project', columns: kept.map((col) => ({ col })) }, kind, [node])
+  }
+  const time = lowered.time && mapColumns(lowered.time, (col) => ({ col: kept.indexOf(col) }))
+  return { node, shown: bound.columns.length, width: kept.length, time }
+}
+
+/** A rank keeps only the rows that its reader wants. Over events that is what lets it forget the rest. */
+function bounded({ spec, at }: Refinement, { maxRank = UNBOUNDED }: Needs): Refinement['spec'] {
+  if (spec.op !== 'top-k' || !spec.rank) return spec
+  if (spec.over !== 'events' || maxRank <= LIMITS.topRows)
+    return { ...spec, limit: Math.min(maxRank, UNBOUNDED) }
+  throw sqlError(
+    at,
+    `A rank over events would keep them all. Put this query in the FROM of another that bounds it, as in WHERE place <= 10, to at most ${LIMITS.topRows}.`,
+  )
+}

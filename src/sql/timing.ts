@@ -1,0 +1,111 @@
+import type { Expr } from '../graph/plan.ts'
+import type { Expiry, Relation, Stamp, Timing } from './bound.ts'
+import { sqlError } from './error.ts'
+import { columnsOf, sameExpr } from './exprs.ts'
+import { differencesIn } from './linear.ts'
+
+/**
+ * Reads what a query's conditions say about time. `time > now() - …` makes a relation a table whose
+ * rows expire, and a bound between two streams' times lets them be joined. It sets the relations'
+ * `expiry`, and takes the conditions that those stand for out of `where` and of each `on`.
+ */
+export function settleTiming(relations: Relation[], where: Expr[], nowId: number, windowed: boolean): Timing {
+  const conditionsOf = (relation: Relation): Expr[] => (relation.outer ? relation.on : where)
+  const expires = (relation: Relation): boolean =>
+    conditionsOf(relation).some((condition) => expiryIn(condition, relation, nowId))
+  const takeExpiry = (relation: Relation): Expiry | undefined => {
+    const conditions = conditionsOf(relation)
+    const at = conditions.findIndex((condition) => expiryIn(condition, relation, nowId))
+    return at < 0 ? undefined : expiryIn(conditions.splice(at, 1)[0], relation, nowId)
+  }
+
+  const events = relations.filter(({ source }) => source.kind === 'events')
+  const clocks = [...new Set(events.flatMap(({ source }) => source.clocks))].sort((a, b) => a - b)
+  const inner = events.filter((relation) => !relation.outer)
+  const lasting = inner.find((relation) => !expires(relation))
+  const driver = lasting ?? (windowed || !events.every(expires) ? inner[0] : undefined)
+  const timing: Timing = driver
+    ? { kind: 'events', clocks, timed: driver.source.timed, stamps: stampsById(driver), driver, pairs: [] }
+    : { kind: 'table', clocks, timed: false, stamps: [], pairs: [] }
+
+  const paired = new Set(driver ? [driver] : [])
+  for (let grew = timing.timed; grew; ) {
+    const next = events.find(
+      (each) => !paired.has(each) && pairWith(timing, each, conditionsOf(each), paired),
+    )
+    if (next) paired.add(next)
+    grew = next !== undefined
+  }
+  for (const relation of relations.filter((each) => !paired.has(each))) {
+    relation.expiry = takeExpiry(relation)
+    if (relation.source.kind === 'events' && !relation.expiry) throw unjoinable(relation, driver)
+  }
+  const expiring = windowed ? undefined : inner.find((relation) => paired.has(relation) && expires(relation))
+  return expiring
+    ? { ...timing, kind: 'table', timed: false, stamps: [], expiry: takeExpiry(expiring) }
+    : timing
+}
+
+export function stampsById({ source, ids }: Relation): Stamp[] {
+  return source.stamps.map((stamp) => ({ ...stamp, col: ids[stamp.col] }))
+}
+
+function expiryIn(condition: Expr, { ids }: Relation, nowId: number): Expiry | undefined {
+  const [difference, another] = differencesIn(condition)
+  if (!difference || another || !sameExpr(difference.a, { col: nowId })) return undefined
+  const read = columnsOf(difference.b)
+  return read.length > 0 && read.every((id) => ids.includes(id))
+    ? { time: difference.b, keepMs: difference.most }
+    : undefined
+}
+
+/** Adds `relation` to the pairs, if its conditions bound its time both ways against those before it. */
+function pairWith(timing: Timing, relation: Relation, conditions: Expr[], paired: Set<Relation>): boolean {
+  const known = new Set([...paired, relation].flatMap(({ ids }) => ids))
+  if (!relation.source.timed || !columnsOf(...relation.on).every((id) => known.has(id))) return false
+  const own = stampsById(relation)
+  const among = (stamps: Stamp[], expr: Expr): Stamp | undefined =>
+    stamps.find(({ col }) => sameExpr(expr, { col }))
+  let [leastMs, mostMs] = [-Infinity, Infinity]
+  for (const { a, b, most } of conditions.flatMap(differencesIn)) {
+    const [rightA, leftB, leftA, rightB] = [
+      among(own, a),
+      among(timing.stamps, b),
+      among(timing.stamps, a),
+      among(own, b),
+    ]
+    if (rightA && leftB) mostMs = Math.min(mostMs, most + rightA.most - leftB.least)
+    if (leftA && rightB) leastMs = Math.max(leastMs, rightB.least - leftA.most - most)
+  }
+  if (!Number.isFinite(leastMs) || !Number.isFinite(mostMs)) return false
+
+  // A pair happens at the later of its two times.
+  const later = (stamps: Stamp[], least: number, most: number): Stamp[] =>
+    stamps.map((stamp) => ({
+      col: stamp.col,
+      least: stamp.least + Math.max(0, least),
+      most: stamp.most + Math.max(0, most),
+    }))
+  timing.stamps = [...later(timing.stamps, leastMs, mostMs), ...later(own, -mostMs, -leastMs)]
+  timing.pairs.push({ relation, leastMs, mostMs })
+  return true
+}
+
+function unjoinable({ name, source }: Relation, driver: Relation | undefined): Error {
+  const what = name.text === '' ? 'This subquery' : `"${name.text}"`
+  const otherwise = "let its rows expire (time > now() - interval '1 hour'), or aggregate it in a subquery."
+  if (!driver) {
+    return sqlError(
+      name.at,
+      `${what} is a stream of events, so it cannot be the right side of a table's LEFT JOIN. Give it a key, ${otherwise}`,
+    )
+  }
+  const advice =
+    source.timed && driver.source.timed
+      ? "Bound its time both ways, as in b.time BETWEEN a.time AND a.time + interval '1 minute'. Or give it a key,"
+      : 'Two streams can be joined only if both have a `time`. Give it a key,'
+  return sqlError(
+    name.at,
+    `${what} is a second stream of events, and the join would keep them all. ${advice} ${otherwise}`,
+  )
+}

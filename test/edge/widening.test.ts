@@ -130,6 +130,7 @@ describe('a stream that gains columns', () => {
 
   it.each(['server-ops', 'client-ops'])('disturbs no phone under %s', async (placement) => {
     const channel = await simulatedChannel({ placement }, { readings: READINGS, notes: NOTES })
+    channel.horizonMs = 5000
     const phone = channel.phone()
     const all = await record(phone, 'SELECT * FROM readings')
     const sums = await record(

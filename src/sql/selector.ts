@@ -13,11 +13,13 @@ export const PAYLOAD = 'payload'
 
 const COMPARISONS = ['=', '<>', '<', '<=', '>', '>=', 'in', 'like', 'ilike']
 const ARITHMETIC = ['+', '-', '*', '/', '%']
+const LOGIC = ['and', 'or', 'not']
 
 /**
  * A JMS message selector, as a condition on rows with these columns. It is the grammar of queries, with
  * JMS's rules where streams of many formats need them: a name keeps its case, an attribute that a
- * stream lacks is null, and values of unlike types are never equal. With no columns it is only checked.
+ * stream lacks is null, and values of unlike types are never equal. With no columns it is only checked,
+ * and one that passes compiles for any columns.
  */
 export function compileSelector(text: string, columns: Column[]): Expr {
   return located(text, undefined, () => {
@@ -25,12 +27,23 @@ export function compileSelector(text: string, columns: Column[]): Expr {
     if (tokens.peek().kind === 'end') return { lit: true }
     const term = parseExpression(tokens)
     if (tokens.peek().kind !== 'end') throw tokens.unexpected('the end of the selector')
-    return coerce(new ExpressionBinder({}).bind(term, scopeOf(columns)), 'boolean', 'A selector')
+    const bind = (known: Column[]): Expr =>
+      coerce(new ExpressionBinder({}).bind(term, scopeOf(known)), 'boolean', 'A selector')
+    try {
+      return bind(columns)
+    } catch {
+      // What is wrong whatever the attributes are is an error. What is wrong for this stream matches nothing.
+      bind([])
+      return { lit: null }
+    }
   })
 }
 
+const unknown = (at: number): Typed => ({ expr: { lit: null }, type: 'unknown', at })
+const isAttribute = ({ expr }: Typed): boolean => !('lit' in expr)
+const isUnknown = ({ expr, type }: Typed): boolean => type === 'unknown' && 'lit' in expr && expr.lit === null
+
 function scopeOf(columns: Column[]): Scope {
-  const unknown = (at: number): Typed => ({ expr: { lit: null }, type: 'unknown', at })
   return {
     column({ table, name, at }) {
       const wanted = table ? `${table.text}.${name.text}` : name.text
@@ -44,24 +57,36 @@ function scopeOf(columns: Column[]): Scope {
     aggregate({ name, at }) {
       throw sqlError(at, `${name}() belongs in a query. A selector tests one event at a time.`)
     },
-    operate(call, args, typeCall) {
-      checkEscape(call)
-      // What is wrong whatever the attributes are is an error. What is wrong for this stream matches nothing.
-      const attributes = args.map((arg) => !('lit' in arg.expr))
-      const unlike = (): Typed => {
-        typeCall(args.map((arg, i) => (attributes[i] ? unknown(arg.at) : arg)))
-        if (!COMPARISONS.includes(call.name)) return unknown(call.at)
-        const absent = apply('or', ...args.map((arg) => apply('is_null', arg.expr)))
-        return { expr: apply('case', absent, { lit: null }, { lit: false }), type: 'boolean', at: call.at }
-      }
-      if ([...COMPARISONS, ...ARITHMETIC].includes(call.name) && mixesTextWithOther(args)) return unlike()
-      try {
-        return typeCall(args)
-      } catch (error) {
-        if (!attributes.includes(true)) throw error
-        return unlike()
-      }
-    },
+    operate,
+  }
+}
+
+/** Types a call. An attribute of the wrong type spoils only the test that it is in. */
+function operate(call: Call, args: Typed[], typeCall: (args: Typed[]) => Typed): Typed {
+  const { name, at } = call
+  checkEscape(call)
+  if (LOGIC.includes(name))
+    return typeCall(args.map((arg) => (isAttribute(arg) && arg.type !== 'boolean' ? unknown(arg.at) : arg)))
+  // The attribute that is absent here may be a timestamp elsewhere, so the result's type is open.
+  if (['+', '-'].includes(name) && args.some(isUnknown) && args.every(({ type }) => type !== 'number'))
+    return unknown(at)
+
+  const unlike = (): Typed => {
+    typeCall(args.map((arg) => (isAttribute(arg) ? unknown(arg.at) : arg)))
+    if (!COMPARISONS.includes(name)) return unknown(at)
+    if (name === 'in' && args.length > 2) {
+      const tests = args.slice(1).map((item) => operate(call, [args[0], item], typeCall).expr)
+      return { expr: apply('or', ...tests), type: 'boolean', at }
+    }
+    const absent = apply('or', ...args.map((arg) => apply('is_null', arg.expr)))
+    return { expr: apply('case', absent, { lit: null }, { lit: false }), type: 'boolean', at }
+  }
+  if ([...COMPARISONS, ...ARITHMETIC].includes(name) && mixesTextWithOther(args)) return unlike()
+  try {
+    return typeCall(args)
+  } catch (error) {
+    if (!args.some(isAttribute)) throw error
+    return unlike()
   }
 }
 

@@ -115,8 +115,12 @@ export class From {
     )
     if (matches.length === 1) return matches[0]
     if (matches.length > 1) {
-      const choices = matches.map((column) => `${column.table}.${column.name}`).join(' or ')
-      throw sqlError(name.at, `"${name.text}" is ambiguous. Write ${choices}.`)
+      const choices = new Set(
+        matches.flatMap((column) => (column.table ? `${column.table}.${column.name}` : [])),
+      )
+      const advice =
+        choices.size === matches.length ? `Write ${[...choices].join(' or ')}` : 'Give each an alias'
+      throw sqlError(name.at, `"${name.text}" is ambiguous. ${advice}.`)
     }
     const known = new Set([...this.all(table).map((column) => column.name), ...otherNames])
     const quoting = name.quoted && !table ? " Text goes in single quotes: 'like this'." : ''
@@ -141,7 +145,7 @@ export class From {
 
   #tableHint(table: Name): string {
     const renamed = this.#items.find(({ name }) => nameMatches(table, name.text))?.alias
-    return renamed ? ` Use its alias, ${renamed.text}.` : didYouMean(table.text, this.#tables)
+    return renamed ? ` Use its alias, ${renamed.text}.` : didYouMean(table.text, this.#tables.filter(Boolean))
   }
 }
 

@@ -10,8 +10,8 @@ import { sameExpr } from './exprs.ts'
 import { stampsOf } from './linear.ts'
 import { coerce, type Typed } from './types.ts'
 
-/** The limit of a rank that its reader has not bounded. No operator holds more rows. */
-export const UNBOUNDED = LIMITS.operatorRows
+/** The limit of a rank that its reader has not bounded. A plan is JSON, which has no infinity. */
+export const UNBOUNDED = Number.MAX_SAFE_INTEGER
 
 /** The rows that the select list is computed from. */
 export interface Selection {
@@ -19,9 +19,10 @@ export interface Selection {
   /** By id. */
   stamps: Stamp[]
   columns: Selected[]
-  /** What stands for the rank in `columns`, and for the window in a partition. */
+  /** What stands for the rank in `columns`. */
   rankId: number
-  endId?: number
+  /** What a window's call stands for in a partition or an order. */
+  windowKey(call: Call): Expr
   output(term: Term): Typed
   /** Types a term that is to be a constant. */
   constant(term: Term): Typed
@@ -47,8 +48,7 @@ export function bindRefinements(
     const col = outputs.findIndex((candidate) => sameExpr(candidate, expr))
     return col < 0 ? outputs.push(expr) - 1 : col
   }
-  const input = (term: Term): Expr =>
-    isWindow(term) ? { col: selection.endId as number } : output(term).expr
+  const input = (term: Term): Expr => (isWindow(term) ? selection.windowKey(term) : output(term).expr)
   const selectedOrInput = (clause: string) => (term: Term) =>
     orderedColumn(term, columns, clause)?.expr ?? input(term)
   const sortKeys = (items: OrderItem[], exprOf: (term: Term) => Expr): SortKey[] =>
@@ -89,6 +89,8 @@ export function bindRefinements(
       'A SELECT may have only one rank. Put the other in a query that reads this one.',
     )
   if (rank?.over) {
+    if (rank.args.length > 0 || rank.star || rank.distinct || rank.filter || rank.orderBy?.length)
+      throw sqlError(rank.at, `${rank.name}() takes no arguments and no FILTER. Its order goes in OVER (…).`)
     const fn = rank.name as 'rank'
     const spec = firstRows(rank.over.partitionBy.map(input), sortKeys(rank.over.orderBy, input), UNBOUNDED)
     refinements.push({ spec: { ...spec, rank: { fn, col: positionOf({ col: rankId }) } }, at: rank.at })

@@ -1,7 +1,7 @@
 import type { Expr } from '../graph/plan.ts'
 import type { SubqueryTerm } from './ast.ts'
 import type { From } from './bind-from.ts'
-import type { BoundQuery, Relation, Source } from './bound.ts'
+import type { BoundQuery, Refinement, Relation, Source } from './bound.ts'
 import { sqlError } from './error.ts'
 import { apply, columnsOf, mapColumns } from './exprs.ts'
 import { readBy } from './rewrite.ts'
@@ -100,6 +100,12 @@ function hasOneRowAtMost({ select }: Subquery): boolean {
   return groupBy?.keys.length === 0 && !window
 }
 
+/** DISTINCT never changes whether there is a match, and nor does the LIMIT 1 that is often put in an EXISTS. */
+function keepsAnswer(spec: Refinement['spec'], test: SubqueryTerm['test']): boolean {
+  if (spec.op === 'aggregate') return true
+  return test === 'exists' && !spec.partition && !spec.rank && spec.offset === 0 && spec.limit > 0
+}
+
 /** Lifts the conditions that read the outer query out of the subquery, which then selects what they need of it. */
 function decorrelated(
   { test, at }: SubqueryTerm,
@@ -123,17 +129,21 @@ function decorrelated(
       'A subquery may use the columns of the query just around it, and only in its own WHERE.',
     )
   if (lifted.length === 0) return { source, conditions: () => [] }
-  if (test === 'value' || groupBy || refinements.length > 0) {
+  if (test === 'value' || groupBy || !refinements.every(({ spec }) => keepsAnswer(spec, test))) {
     throw sqlError(
       at,
-      "A subquery that uses the outer query's columns must be an IN or EXISTS with no aggregate, DISTINCT or LIMIT. " +
+      "A subquery that uses the outer query's columns must be an IN or EXISTS with no aggregate, rank, DISTINCT ON or LIMIT. " +
         'Put it in FROM, grouped by those columns, and join it.',
     )
   }
 
   const value = test === 'in' ? [bound.outputs[0]] : []
   const needed = [...new Set(columnsOf(...lifted))].filter((id) => !isOuter(id))
-  const outputs = [...value, ...needed.map((col) => ({ col }))]
+  const outputs: Expr[] = [...value, ...needed.map((col) => ({ col }))]
+  // Events were a table only through their refinement. An aggregate with no keys would have a row for none.
+  const isEvents = bound.rows.kind === 'events'
+  if (isEvents && outputs.length === 0) outputs.push({ lit: true })
+  const keys = outputs.map((_, col) => ({ col }))
   const changed: BoundQuery = {
     ...bound,
     where: bound.where.filter((condition) => !lifted.includes(condition)),
@@ -141,6 +151,7 @@ function decorrelated(
     width: outputs.length,
     columns: outputs.map(() => ({ name: '', type: 'unknown' })),
     order: [],
+    refinements: isEvents ? [{ spec: { op: 'aggregate', over: 'events', keys, calls: [] }, at }] : [],
   }
   const selected = (ids: number[], id: number): Expr | undefined =>
     isOuter(id) ? undefined : { col: ids[value.length + needed.indexOf(id)] }

@@ -1,3 +1,4 @@
+import type { Expr } from '../graph/plan.ts'
 import { LIMITS } from '../limits.ts'
 import { paneMs } from '../operators/panes.ts'
 import { type Call, type ColumnTerm, nameMatches, type Select, type Term } from './ast.ts'
@@ -67,6 +68,13 @@ export function windowColumn(window: Window | undefined, { table, name, at }: Co
   const end = { col: window.endId }
   const start = 'gapMs' in window ? { col: window.startId } : apply('sub', end, { lit: window.sizeMs })
   return { expr: which === 1 ? end : start, type: 'timestamp', at }
+}
+
+/** What a call `again` stands for where rows are partitioned or ordered. It must repeat the query's window. */
+export function windowKey(window: Window | undefined, again: Window): Expr {
+  const lengths = (of: Window): string => ('gapMs' in of ? `${of.gapMs}` : `${of.slideMs} ${of.sizeMs}`)
+  if (window && lengths(window) === lengths(again)) return { col: window.endId }
+  throw sqlError(again.at, 'ORDER BY can only repeat the window of GROUP BY, DISTINCT ON or PARTITION BY.')
 }
 
 /** A window's rows are dated at its last millisecond, so a wider window takes them in before it closes. */

@@ -6,7 +6,15 @@ import type { From } from './bind-from.ts'
 import { GroupBinder } from './bind-group.ts'
 import { bindRefinements, isRank } from './bind-refinements.ts'
 import { joinSubquery, type Subquery } from './bind-subquery.ts'
-import { bindWindow, isWindow, WINDOW_COLUMNS, windowCall, windowColumn, windowStamp } from './bind-window.ts'
+import {
+  bindWindow,
+  isWindow,
+  WINDOW_COLUMNS,
+  windowCall,
+  windowColumn,
+  windowKey,
+  windowStamp,
+} from './bind-window.ts'
 import type { BoundQuery, Source } from './bound.ts'
 import { sqlError } from './error.ts'
 import { apply, conjuncts } from './exprs.ts'
@@ -88,7 +96,11 @@ export function bind(
     stamps,
     columns,
     rankId,
-    endId: window?.endId,
+    windowKey: (term) =>
+      windowKey(
+        window,
+        bindWindow(term, timing, binder, closed, () => from.newId()),
+      ),
     output,
     constant: within(closed),
     isChecking: binder.isChecking,

@@ -170,7 +170,7 @@ const FORMS = new Map<string, [least: number, most: number, Form]>(
     least: [1, Infinity, ofOneType('least')],
     greatest: [1, Infinity, ofOneType('greatest')],
     nullif: [2, 2, nullIf],
-    '||': [2, 2, (args) => textual('append', args)],
+    '||': [2, 2, appended],
     concat: [1, Infinity, (args, at) => concatenation([{ expr: { lit: '' }, type: 'text', at }, ...args])],
     concat_ws: [2, Infinity, concatenation],
     chr: [1, 1, character],
@@ -269,6 +269,13 @@ function nullIf(args: Typed[]): Result {
 
 function textual(fn: string, args: Typed[]): Result {
   return { expr: apply(fn, ...args.map((arg) => cast(arg, 'text'))), type: 'text' }
+}
+
+/** PostgreSQL would merge the JSON, so giving text would be a wrong answer. */
+function appended(args: Typed[], at: number): Result {
+  if (args.every(({ type }) => type === 'json'))
+    throw sqlError(at, '|| does not merge JSON. To join its text, use ->> or CAST.')
+  return textual('append', args)
 }
 
 /** PostgreSQL's concat() writes a boolean as t or f, though its cast spells the word out. */

@@ -33,7 +33,9 @@ const dollar: Steps = ([path]) => {
   }))
 }
 
-function path(steps: Steps, type: 'json' | 'text', most = 2): [number, number, (args: Typed[]) => Result] {
+type Form = [least: number, most: number, rule: (args: Typed[]) => Result]
+
+function path(steps: Steps, type: 'json' | 'text', most = 2): Form {
   const rule = ([document, ...args]: Typed[]): Result => {
     const json = coerce(document, 'json', 'What a path goes into')
     const before = 'fn' in json && json.fn === 'json_path' ? json.args : [json]
@@ -42,7 +44,14 @@ function path(steps: Steps, type: 'json' | 'text', most = 2): [number, number, (
   return [2, most, rule]
 }
 
-export const JSON_FORMS = {
+/** Unlike `->>`, it gives null for an object or an array. */
+function scalarAt(args: Typed[]): Result {
+  const [json, text] = (['json', 'text'] as const).map((type) => path(dollar, type)[2](args).expr)
+  const nests = apply('in', apply('json_typeof', json), { lit: 'array' }, { lit: 'object' })
+  return { expr: apply('case', nests, { lit: null }, text), type: 'text' }
+}
+
+export const JSON_FORMS: Record<string, Form> = {
   '->': path(listed, 'json'),
   '->>': path(listed, 'text'),
   '#>': path(braced, 'json'),
@@ -52,5 +61,5 @@ export const JSON_FORMS = {
   json_extract_path_text: path(listed, 'text', Infinity),
   jsonb_extract_path_text: path(listed, 'text', Infinity),
   json_query: path(dollar, 'json'),
-  json_value: path(dollar, 'text'),
+  json_value: [2, 2, scalarAt],
 }

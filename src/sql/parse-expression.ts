@@ -107,9 +107,13 @@ export class ExpressionParser {
   }
 
   #in(subject: Term, at: number): Term {
-    return this.#seesSubquery()
-      ? this.#subquery('in', subject)
-      : { kind: 'call', name: 'in', args: [subject, ...this.parenthesized()], at }
+    if (this.#seesSubquery()) return this.#subquery('in', subject)
+    const list = this.parenthesized()
+    const [only] = list
+    // More parentheses around a subquery do not make it a list of one value.
+    if (list.length === 1 && only.kind === 'subquery' && only.test === 'value')
+      return { ...only, test: 'in', subject }
+    return { kind: 'call', name: 'in', args: [subject, ...list], at }
   }
 
   #operators(above: number): Term {
@@ -210,7 +214,13 @@ export class ExpressionParser {
       return this.#subquery('exists')
     }
     if (this.#seesSubquery()) return this.#subquery('value')
-    if (tokens.take('(')) return this.#closed(this.expression())
+    if (tokens.sees('values', '('))
+      throw sqlError(at, 'VALUES is not supported. Write a list, as in IN (1, 2).')
+    if (tokens.take('(')) {
+      const inner = this.expression()
+      if (tokens.sees(',')) throw sqlError(at, 'Row values are not supported. Take the columns one by one.')
+      return this.#closed(inner)
+    }
     const seesText = tokens.peek(1).kind === 'string'
     if (
       TYPED_LITERALS.includes(word) &&
@@ -282,15 +292,30 @@ export class ExpressionParser {
       tokens.expect('where')
       term.filter = this.#closed(this.expression())
     }
-    if (tokens.take('over', '('))
-      term.over = this.#closed({ partitionBy: this.byClause('partition'), orderBy: this.orderBy() })
+    if (tokens.sees('within', 'group')) throw sqlError(tokens.peek().at, 'WITHIN GROUP is not supported.')
+    if (tokens.take('over')) term.over = this.#over()
     return term
+  }
+
+  #over(): Call['over'] {
+    const tokens = this.#tokens
+    if (tokens.seesName())
+      throw sqlError(tokens.peek().at, 'Named windows are not supported. Write out OVER (…).')
+    tokens.expect('(')
+    const over = { partitionBy: this.byClause('partition'), orderBy: this.orderBy() }
+    if (['rows', 'range', 'groups'].includes(tokens.spelling()))
+      throw sqlError(
+        tokens.peek().at,
+        'Frames are not supported. For an aggregate over time, use GROUP BY hop(…).',
+      )
+    return this.#closed(over)
   }
 
   #plainArguments(name: string, at: number): Call {
     const tokens = this.#tokens
     if (tokens.take('*')) return { kind: 'call', name, args: [], star: true, at }
     const distinct = tokens.take('distinct')
+    if (!distinct && !tokens.seesName()) tokens.take('all')
     const args = tokens.sees(')') ? [] : tokens.list(() => this.expression())
     if (name === 'substring' && args.length === 1) {
       args.push(tokens.take('from') ? this.expression() : literal(1, at))

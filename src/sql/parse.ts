@@ -65,7 +65,6 @@ class QueryParser {
 
   #ordered(): Query {
     const tokens = this.#tokens
-    const opens = tokens.sees('(')
     const body = this.#union()
     const orderBy = this.#expressions.orderBy()
     const early = this.#clause('offset')
@@ -74,7 +73,10 @@ class QueryParser {
     if (tokens.sees('union'))
       throw sqlError(tokens.peek().at, 'Put a side of a UNION in parentheses to give it ORDER BY or LIMIT.')
     if (orderBy.length === 0 && !limit && !offset) return body
-    return { ...(body.kind === 'select' && !opens ? body : selectAll(body)), orderBy, limit, offset }
+    // As in PostgreSQL, `(SELECT … ORDER BY x) LIMIT 1` is one SELECT.
+    const isOpen = body.kind === 'select' && !body.limit && !body.offset
+    const select = isOpen && (orderBy.length === 0 || body.orderBy.length === 0) ? body : selectAll(body)
+    return { ...select, orderBy: orderBy.length > 0 ? orderBy : select.orderBy, limit, offset }
   }
 
   #union(): Query {
@@ -100,11 +102,14 @@ class QueryParser {
   #select(): Select {
     const tokens = this.#tokens
     const { at } = tokens.peek()
+    const needsNoItems = tokens.spelling(-2) === 'exists' && tokens.sees('select', 'from')
     if (!tokens.take('select')) throw refusal(tokens, 'SELECT')
     return {
       kind: 'select',
       distinct: this.#distinct(),
-      items: tokens.list(() => this.#item()),
+      items: needsNoItems
+        ? [{ kind: 'term', term: { kind: 'literal', value: 1, at } }]
+        : tokens.list(() => this.#item()),
       from: tokens.take('from') ? this.#fromItems() : [],
       where: this.#clause('where'),
       groupBy: this.#expressions.byClause('group'),

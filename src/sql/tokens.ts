@@ -43,6 +43,7 @@ const ADVICE: Record<string, string> = {
   '"': 'This name is empty or has no closing quote.',
   '/': 'This comment has no closing */.',
   '[': 'Arrays are not supported. Write IN (1, 2), or IN ($1) with a list for the parameter.',
+  '@': "JSON operators with @ are not supported. Compare a path, as in doc ->> 'kind' = 'a'.",
   '~': 'Regular expressions are not supported. Use LIKE.',
   '‘': "Quote text with straight quotes: 'like this'.",
   '?': 'Write a parameter as $1 or $name.',

@@ -65,3 +65,17 @@ describe('the limit on a step', () => {
     expect(() => join.step([{ rows: [['a'], ['a']] }, EMPTY])).toThrow(refused)
   })
 })
+
+test('a mark join gives a row once, and flips its mark only at the first match and after the last', () => {
+  const join = start({ ...LEFT, mark: true }, 'table')
+  expect(join.step([{ rows: [['a']] }, EMPTY]).rows).toEqual([['a', false]])
+  expect(changesOf(join.step([EMPTY, signed([1, ['a', 1]], [1, ['a', 2]])]))).toEqual([
+    [-1, ['a', false]],
+    [1, ['a', true]],
+  ])
+  expect(join.step([EMPTY, signed([-1, ['a', 1]])]).rows).toEqual([])
+  expect(changesOf(join.step([EMPTY, signed([-1, ['a', 2]])]))).toEqual([
+    [1, ['a', false]],
+    [-1, ['a', true]],
+  ])
+})

@@ -1,12 +1,12 @@
 import type { Expr, Kind, OperatorSpec } from '../../src/graph/plan.ts'
-import { createOperator } from '../../src/operators/dataflow.ts'
+import { createEdgeOperator } from '../../src/operators/edge.ts'
 import type { Batch, Operator, OperatorOptions } from '../../src/operators/operator.ts'
 import type { Row } from '../../src/schema.ts'
 
 export const col = (at: number): Expr => ({ col: at })
 
 export function start(spec: OperatorSpec, kind: Kind, options: OperatorOptions = {}) {
-  return createOperator({ id: 0, kind, spec, inputs: [] }, options) as Required<Operator>
+  return createEdgeOperator({ id: 0, kind, spec, inputs: [] }, options) as Required<Operator>
 }
 
 /** A new operator that has loaded what `operator` saves. */

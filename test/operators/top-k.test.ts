@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import type { TopKSpec } from '../../src/graph/plan.ts'
-import { changesOf, signed, start } from './support.ts'
+import { changesOf, reload, signed, start } from './support.ts'
 
 function greatest(rest: Partial<TopKSpec> = {}) {
   const order = [{ col: 0, descending: true, nullsFirst: true }]
@@ -49,4 +49,41 @@ test('LIMIT 0 gives and keeps nothing', () => {
   const top = greatest({ limit: 0 })
   expect(top.step([{ rows: [[1]] }]).rows).toEqual([])
   expect(top.state.size()).toBe(0)
+})
+
+/** Rows are a score, a group and an empty place. */
+function ranked(fn, over): TopKSpec {
+  const order = [{ col: 0, descending: true, nullsFirst: true }]
+  return { op: 'top-k', over, order, limit: 2, offset: 0, partition: [1], rank: { fn, col: 2 } }
+}
+
+const scored = (group, ...scores) => scores.map((score) => [score, group, null])
+const placesOf = ({ rows }) => rows.map(([score, group, place]) => `${group}${place}: ${score}`)
+
+test.each([
+  ['row_number', ['a1: 9', 'a2: 9']],
+  ['rank', ['a1: 9', 'a1: 9', 'a1: 9']],
+  ['dense_rank', ['a1: 9', 'a1: 9', 'a1: 9', 'a2: 5']],
+])('over events %s keeps just the rows within its limit, and saves them', (fn, places) => {
+  const spec = ranked(fn, 'events')
+  const top = start(spec, 'table')
+  top.step([{ rows: [...scored('a', 1, 9, 5, 9), ...scored('b', 3)] }])
+  const loaded = reload(top, spec, 'table')
+  loaded.step([{ rows: scored('a', 9) }])
+  expect(placesOf(loaded.keyframe())).toEqual([...places, 'b1: 3'])
+  expect(loaded.state.size()).toBe(places.length + 1)
+})
+
+test('a delete moves the rows of its own partition up', () => {
+  const top = start(ranked('rank', 'table'), 'table')
+  top.step([{ rows: [...scored('a', 9, 5, 1), ...scored('b', 3)] }])
+  const changes = top.step([signed([-1, [9, 'a', null]])])
+  expect(placesOf(changes)).toEqual(['a1: 9', 'a2: 5', 'a1: 5', 'a2: 1'])
+  expect(changes.weights).toEqual([-1, -1, 1, 1])
+})
+
+test('over windows it passes the watermark on, and forgets each step', () => {
+  const top = start(ranked('row_number', 'windows'), 'events')
+  expect(placesOf(top.step([{ rows: scored('a', 1, 9, 5) }]))).toEqual(['a1: 9', 'a2: 5'])
+  expect(top.step([{ rows: scored('a', 0), watermark: 7 }])).toEqual({ rows: [[0, 'a', 1]], watermark: 7 })
 })

@@ -2,6 +2,14 @@ import { describe, expect, test } from 'vitest'
 import { NOW, value } from './support.ts'
 
 const CASES: Record<string, Record<string, unknown>> = {
+  'distance_km goes along a great circle': {
+    'distance_km(12, 34, 12, 34)': 0,
+    'round(distance_km(0, 0, 90, 0) / pi(), 6)': 3185.5044,
+    'round(distance_km(-30, 10, 30, -170) / pi(), 3)': 6371.009,
+    'round(distance_km(0, 179.5, 0, -179.5), 3)': 111.195,
+    'round(distance_km(60, 0, 60, 180) / pi() * 3, 6)': 6371.0088,
+    'distance_km(0, 0, n, 0)': null,
+  },
   'operators bind as in PostgreSQL': {
     '1 + 2 * 3': 7,
     'x - 2 - 1': 4,

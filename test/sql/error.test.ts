@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { plan, problemOf } from './support.ts'
+import { expectRefusal, plan, problemOf } from './support.ts'
 
 /** In each query, ▸ stands where the error must point. */
 const CASES: Record<string, Record<string, string>> = {
@@ -67,6 +67,14 @@ const CASES: Record<string, Record<string, string>> = {
     'SELECT ▸sum(1) OVER ()': 'OVER',
     'SELECT * FROM trades, ▸clicks': 'second stream',
     'SELECT * FROM trades ▸RIGHT JOIN symbols USING (symbol)': 'LEFT JOIN',
+    'SELECT 1 ▸EXCEPT SELECT 2': 'NOT EXISTS',
+    'SELECT * FROM (▸VALUES (1)) v': 'VALUES',
+    'SELECT 1 IN (▸VALUES (1))': 'VALUES',
+    'SELECT * FROM one, ▸LATERAL (SELECT x) l': 'LATERAL',
+    'SELECT count(DISTINCT ▸(x, s)) FROM one': 'Row values',
+    'SELECT rank() OVER ▸w FROM one': 'Named windows',
+    'SELECT sum(x) OVER (ORDER BY x ▸ROWS 1 PRECEDING) FROM one': 'Frames',
+    'SELECT mode() ▸WITHIN GROUP (ORDER BY x) FROM one': 'WITHIN GROUP',
     "SELECT s ▸~ 'a' FROM one": 'LIKE',
     "SELECT substring('a' FROM ▸'1')": 'Regular',
     "SELECT now() AT TIME ZONE ▸'CET'": 'UTC',
@@ -80,12 +88,7 @@ const CASES: Record<string, Record<string, string>> = {
 
 for (const [behaviour, cases] of Object.entries(CASES)) {
   describe(behaviour, () => {
-    test.each(Object.entries(cases))('%s', (marked, words) => {
-      const problem = problemOf(() => plan(marked.replace('▸', ''), {}, { limit: 1 }))
-      expect(problem.code).toBe('invalid-sql')
-      expect(problem.message).toContain(words)
-      expect(problem.members.position).toBe(marked.indexOf('▸'))
-    })
+    test.each(Object.entries(cases))('%s', (marked, words) => expectRefusal(marked, words, { limit: 1 }))
   })
 }
 

@@ -42,6 +42,21 @@ describe('what is too large is refused', () => {
     expect(problemOf(() => plan('SELECT * FROM q15', queries)).message).toContain('operators')
   })
 
+  test.each(
+    Object.entries({
+      'nested subqueries in FROM': `SELECT * FROM ${'(SELECT * FROM '.repeat(1000)}one${')'.repeat(1000)}`,
+      'nested EXISTS': `SELECT ${nest(1000, (e) => `EXISTS (SELECT ${e})`)}`,
+      'nested parentheses around a query': `${'('.repeat(5000)}SELECT 1${')'.repeat(5000)}`,
+      'a long union': many(900, (i) => `SELECT ${i}`, ' UNION '),
+      'queries of WITH that double at each level': `WITH q0 AS (SELECT 1 x), ${many(40, (i) => `q${i + 1} AS (SELECT a.x FROM q${i} a, q${i} b)`)} SELECT * FROM q40`,
+      'unions that double at each level': `WITH q0 AS (SELECT 1 x), ${many(40, (i) => `q${i + 1} AS (SELECT * FROM q${i} UNION ALL SELECT * FROM q${i})`)} SELECT * FROM q40`,
+      'subqueries that BETWEEN doubles': `SELECT ${nest(15, (e) => `((SELECT ${e} LIMIT 1) BETWEEN 1 AND 2)::int`).replace('x', '1')}`,
+      'paths that json_value doubles': `SELECT ${nest(40, (e) => `json_value(${e}, '$')::json`).replace('x', 'doc')} FROM one`,
+    }),
+  )('%s', (_, sql) => {
+    expect(problemOf(() => plan(sql)).message).toMatch(/at most/)
+  })
+
   test('many joins', () => {
     expect(problemOf(() => plan(`SELECT 1 FROM ${many(1500, (i) => `one t${i}`)}`)).message).toContain(
       'operators',
@@ -103,11 +118,19 @@ test('a mutated query gives rows or an error that points into it', () => {
     "SELECT CASE x WHEN 7 THEN substring ( s FROM 2 FOR n ) ELSE trim ( BOTH 'a' FROM s ) END , CAST ( x AS numeric ( 3 , 1 ) ) FROM one WHERE s LIKE '%' ESCAPE '!' OR NOT b IS NULL",
     "SELECT * , to_char ( now ( ) , 'Dy' ) , extract ( dow FROM at ) FROM trades LEFT JOIN symbols s ON s . symbol = 'A' WHERE price BETWEEN 1 AND 2e1 ORDER BY 2 DESC NULLS LAST LIMIT 3 OFFSET 1",
     "SELECT coalesce ( n , round ( x , 1 ) , width_bucket ( x , 0 , 9 , 3 ) ) , lpad ( s , 9 , chr ( 65 ) ) || repeat ( s , 2 ) , date_trunc ( 'day' , ts + '1h' ) FROM one GROUP BY x",
+    'WITH best ( who , n ) AS ( SELECT DISTINCT ON ( team ) team , points FROM scores ORDER BY team , points DESC ) SELECT who FROM best UNION ALL ( SELECT DISTINCT symbol FROM trades ) UNION SELECT NULL LIMIT 9',
+    "SELECT id , ( SELECT max ( x ) FROM one ) FROM scores s WHERE points NOT IN ( SELECT size FROM trades WHERE at > now ( ) - interval '1h' ) OR NOT EXISTS ( SELECT 1 FROM lots l WHERE l . id = s . points LIMIT 1 )",
+    "SELECT * FROM ( SELECT symbol , window_start , dense_rank ( ) OVER ( PARTITION BY tumble ( '1m' ) ORDER BY price DESC ) AS place FROM trades ) t WHERE place <= 2",
+    "SELECT window_end , count ( DISTINCT bid ) FILTER ( WHERE size > 1 ) , first ( price ) , last ( bid ORDER BY size ) FROM trades t LEFT JOIN quotes q ON q . at BETWEEN t . at AND t . at + '2s' GROUP BY session ( '1m' )",
+    "SELECT window_end , sum ( n ) FROM ( SELECT window_end , count ( * ) n FROM trades GROUP BY symbol , tumble ( '1m' ) UNION ALL SELECT at , bid FROM quotes ) u JOIN quotes ON at = window_end GROUP BY tumble ( '5m' )",
+    "SELECT doc -> 'a' ->> 0 , doc #> '{a,0}' , json_value ( doc , '$.a' ) , json_typeof ( s :: json ) , distance_km ( x , 0 , n , 1 ) FROM one",
   ].map((sample) => sample.split(' '))
   const words = [
     ...samples.flat(),
     ..."NULL true $2 $3 1e308 -1 0.5 '' :: \" ' doc constructor 😀 /* --".split(' '),
+    ...'rank row_number #>> ANY INTERSECT RECURSIVE LATERAL VALUES ROWS clicks'.split(' '),
   ]
+  for (const sample of samples) expect(() => rows(sample.join(' '), [[2]])).not.toThrow()
   const below = seeded(7)
   let answered = 0
   for (let i = 0; i < 20_000; i++) {

@@ -1,3 +1,6 @@
+import { expect } from 'vitest'
+import { pinsOf } from '../../src/graph/pins.ts'
+import { graphOf } from '../../src/graph/plan.ts'
 import { runOffline } from '../../src/offline.ts'
 import { Problem } from '../../src/problem.ts'
 import type { ColumnType, Row, Schema } from '../../src/schema.ts'
@@ -38,6 +41,20 @@ const EDGE = [
     ['tech', 'D'],
   ]),
   stream('clicks', 'page text', {}, []),
+  stream('quotes', 'symbol text, bid number, at timestamp', { time: 'at' }, [
+    ['A', 9, 1000],
+    ['A', 11, 3000],
+    ['B', 19, 29_000],
+    [null, 2, 125_000],
+  ]),
+  stream('scores', 'id number, team text, points number', { key: ['id'] }, [
+    [1, 'x', 5],
+    [2, 'x', 5],
+    [3, 'x', 2],
+    [4, 'y', 7],
+    [5, 'y', null],
+    [6, null, 1],
+  ]),
 ]
 
 const LOCAL = [
@@ -98,6 +115,27 @@ export function problemOf(action: () => unknown): Problem {
   }
   throw new Error('Nothing was refused')
 }
+
+/** In `marked`, ▸ stands where the error must point. */
+export function expectRefusal(marked: string, words: string, params: Params = {}): void {
+  const problem = problemOf(() => plan(marked.replace('▸', ''), {}, params))
+  expect(problem.code).toBe('invalid-sql')
+  expect(problem.message).toContain(words)
+  expect(problem.members.position).toBe(marked.indexOf('▸'))
+}
+
+/** The kind of the result, then each operator that is pinned to the edge and does more than filter and project. */
+export function shape(sql: string): string[] {
+  const compiled = plan(sql)
+  const pins = pinsOf(graphOf(compiled.nodes), compiled)
+  const pinned = compiled.nodes.filter(
+    ({ id, spec }) =>
+      ['history', 'replay'].includes(pins.get(id) ?? '') && !['filter', 'project'].includes(spec.op),
+  )
+  return [compiled.output.kind, ...pinned.map(({ id, spec }) => `${spec.op} for ${pins.get(id)}`)]
+}
+
+export const second = (n: number): string => new Date(n * 1000).toISOString()
 
 /** Whole numbers below a bound, from a seed. */
 export function seeded(seed: number): (bound: number) => number {

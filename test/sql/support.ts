@@ -10,14 +10,15 @@ import { type CompiledQuery, compile, type Namespace } from '../../src/sql/compi
 export const NOW = '2024-02-29T13:45:30.250Z'
 
 /** `columns` reads "symbol text, price number". */
+export function columnsFrom(columns: string): Schema['columns'] {
+  return columns.split(', ').map((column) => {
+    const [name, type] = column.split(' ')
+    return { name, type: type as ColumnType }
+  })
+}
+
 function stream(name: string, columns: string, more: Partial<Schema>, rows: Row[]) {
-  const schema: Schema = {
-    columns: columns.split(', ').map((column) => {
-      const [name, type] = column.split(' ')
-      return { name, type: type as ColumnType }
-    }),
-    ...more,
-  }
+  const schema: Schema = { columns: columnsFrom(columns), ...more }
   return { name, schema, events: { rows, deleted: [] } }
 }
 

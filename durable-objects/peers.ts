@@ -2,6 +2,7 @@ import { proxyDurable } from 'itty-durable'
 import type { Peers } from '../src/edge/peers.ts'
 import type { Remote } from '../src/edge/platform.ts'
 import { Problem } from '../src/problem.ts'
+import { callElements } from './elements.ts'
 import type { Answer } from './host.ts'
 
 const ATTEMPTS = 3
@@ -40,6 +41,8 @@ export function peersOf(env: Env): Peers {
     mashup: (channel, id) => remote(native(env.MASHUP, `${channel}/${id}`)),
     feed: (channel, host) => remote(native(env.FEED, `${channel}/${host}`)),
     courier: (id) => remote(native(env.COURIER, id)),
+    elements: (service) =>
+      remote(async (method, args) => unwrapped(await callElements(env, service, method, args))),
   }
 }
 
@@ -51,10 +54,13 @@ function native(namespace: DurableObjectNamespace, name: string): Call {
     const stub = namespace.getByName(name) as unknown as {
       call(method: string, args: unknown[]): Promise<Answer>
     }
-    const answer = await stub.call(method, args)
-    if ('problem' in answer) throw Problem.from(answer.problem)
-    return answer.value
+    return unwrapped(await stub.call(method, args))
   }
+}
+
+function unwrapped(answer: Answer): unknown {
+  if ('problem' in answer) throw Problem.from(answer.problem)
+  return answer.value
 }
 
 function remote<T>(call: Call): Remote<T> {

@@ -38,6 +38,19 @@ export const LIMITS = {
   cycleLogBytes: 256 * MB,
   waitMs: 25_000,
 
+  channelJobs: 1000,
+  jobNodes: 100,
+  elementPorts: 16,
+  /** An element's state, as it is stored. */
+  elementStateBytes: MB,
+  /** What it may emit for one event, and in one step. */
+  elementEventBytes: 8 * MB,
+  elementStepBytes: 32 * MB,
+  elementHookMs: 30_000,
+  /** It is set aside after so many throws in a row. */
+  elementThrows: 10,
+  elementFailures: 100,
+
   channelPipes: 1000,
   /** With the pipes that it uses written out. */
   pipeOperators: 2000,

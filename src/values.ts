@@ -52,3 +52,13 @@ function toOutput(type: ColumnType, value: Value): unknown {
   if (type === 'json') return JSON.parse(value as string)
   return value === 0 ? 0 : value
 }
+
+/** What an app's own code gave for a column, or null if it is not of the column's type. */
+export function toValue(type: ColumnType, value: unknown): Value {
+  if (type === 'json') return canonicalJson(value)
+  if (type === 'number') return Number.isFinite(value) ? (value as number) : null
+  if (type === 'boolean') return typeof value === 'boolean' ? value : null
+  if (type !== 'timestamp') return typeof value === 'string' ? value : null
+  if (typeof value === 'string') return parseTimestamp(value)
+  return typeof value === 'number' || value instanceof Date ? asTimestamp(Number(value)) : null
+}

@@ -7,6 +7,7 @@ import type { AppEnv } from './context.ts'
 import { secretOf } from './guard.ts'
 import { broadcast } from './routes/broadcast.ts'
 import { channels } from './routes/channels.ts'
+import { jobs } from './routes/jobs.ts'
 import { pipes } from './routes/pipes.ts'
 import { queries } from './routes/queries.ts'
 import { streams } from './routes/streams.ts'
@@ -44,7 +45,7 @@ app.use(
 app.get('/v1/health', (c) => c.json({ status: 'ok' }))
 app.route('/v1/types', types)
 app.route('/v1/channels', channels)
-for (const routes of [streams, queries, subscriptions, broadcast, pipes])
+for (const routes of [streams, queries, subscriptions, broadcast, pipes, jobs])
   app.route('/v1/channels/:channel', routes)
 
 app.notFound((c) =>

@@ -1,6 +1,4 @@
-import type { Env } from '../durable-objects/peers.ts'
-import { app } from './app.ts'
-import { gatewayOf } from './context.ts'
+import { createWorker } from './worker.ts'
 
 export { Catalog } from '../durable-objects/catalog.ts'
 export { Courier } from '../durable-objects/courier.ts'
@@ -12,8 +10,6 @@ export { Prefix } from '../durable-objects/prefix.ts'
 export { Scheduler } from '../durable-objects/scheduler.ts'
 export { Settings } from '../durable-objects/settings.ts'
 export { Stream } from '../durable-objects/stream.ts'
+export { createWorker }
 
-export default {
-  fetch: (request, env, context) => app.fetch(request, env, context),
-  scheduled: (_, env) => gatewayOf(env).channels.tendAll(),
-} satisfies ExportedHandler<Env>
+export default createWorker()

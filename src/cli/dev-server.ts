@@ -27,6 +27,8 @@ export interface DevServerOptions {
   cronMs?: number
   /** Another entry than the one in wrangler.toml. */
   main?: string
+  /** By service binding, the entry of a Worker that serves elements. */
+  services?: Record<string, string>
 }
 
 export interface DevServer {
@@ -50,7 +52,7 @@ export function newToken(): string {
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
   const { port = 0, dataDir, token = newToken(), cronMs } = options
   await checkPort(port)
-  const miniflare = await launch(port, dataDir && resolve(dataDir), token, options.main)
+  const miniflare = await launch(port, dataDir && resolve(dataDir), token, options)
   const { origin: url } = await miniflare.ready.catch(async (error) => {
     await miniflare.dispose().catch(() => undefined)
     throw error.code === 'ERR_ADDRESS_IN_USE' ? portTaken(port) : error
@@ -85,7 +87,7 @@ async function launch(
   port: number,
   dataDir: string | undefined,
   token: string,
-  main?: string,
+  { main, services = {} }: DevServerOptions,
 ): Promise<Miniflare> {
   Object.assign(process.env, OFFLINE)
   // These take a second to load, which commands that need no server should not pay.
@@ -95,16 +97,35 @@ async function launch(
     import('wrangler'),
   ])
   const config = unstable_readConfig({ config: join(ROOT, 'wrangler.toml') })
-  const { outputFiles } = await esbuild.build({
-    entryPoints: [main ?? (config.main as string)],
-    absWorkingDir: ROOT,
-    bundle: true,
-    write: false,
-    format: 'esm',
-    conditions: ['workerd', 'worker', 'browser'],
-    external: ['cloudflare:*'],
-  })
-  await esbuild.stop()
+  const worker = async (name: string, entry: string) => {
+    const { outputFiles } = await esbuild
+      .build({
+        entryPoints: [entry],
+        absWorkingDir: ROOT,
+        bundle: true,
+        write: false,
+        format: 'esm',
+        conditions: ['workerd', 'worker', 'browser'],
+        external: ['cloudflare:*'],
+        logLevel: 'silent',
+      })
+      .catch((error: Error) =>
+        Promise.reject(new Problem('invalid-request', `${entry} cannot be bundled. ${error.message}`)),
+      )
+    const { compatibility_date: compatibilityDate, compatibility_flags: compatibilityFlags } = config
+    return {
+      name,
+      modules: true as const,
+      script: outputFiles[0].text,
+      compatibilityDate,
+      compatibilityFlags,
+    }
+  }
+  const bound = Object.keys(services).map((binding) => [binding, `service-${binding}`])
+  const [own, ...others] = await Promise.all([
+    worker(config.name as string, main ? resolve(main) : (config.main as string)),
+    ...bound.map(([binding, name]) => worker(name, resolve(services[binding]))),
+  ]).finally(() => esbuild.stop())
   const objects: { name: string; class_name: string }[] = config.durable_objects.bindings
   return new Miniflare(
     convertV4MiniflareOptions({
@@ -114,15 +135,17 @@ async function launch(
       unsafeTriggerHandlers: true,
       resourcePersistencePath: dataDir,
       handleStructuredLogs: log,
-      name: config.name,
-      modules: true,
-      script: outputFiles[0].text,
-      compatibilityDate: config.compatibility_date,
-      compatibilityFlags: config.compatibility_flags,
-      bindings: { EBBCAST_ALLOW_PRIVATE: allowedLocally(), ...config.vars, EBBCAST_ADMIN_TOKEN: token },
-      durableObjects: Object.fromEntries(
-        objects.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
-      ),
+      workers: [
+        {
+          ...own,
+          bindings: { EBBCAST_ALLOW_PRIVATE: allowedLocally(), ...config.vars, EBBCAST_ADMIN_TOKEN: token },
+          serviceBindings: Object.fromEntries(bound),
+          durableObjects: Object.fromEntries(
+            objects.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
+          ),
+        },
+        ...others,
+      ],
     }),
   )
 }

@@ -3,16 +3,8 @@ import type { TableDeclaration } from '../graph/subscription.ts'
 import { KeyedRows } from '../operators/keyed-rows.ts'
 import type { Batch } from '../operators/operator.ts'
 import { Problem } from '../problem.ts'
-import {
-  COLUMN_TYPES,
-  type ColumnType,
-  columnIndex,
-  type Row,
-  type Schema,
-  schemaOf,
-  type Value,
-} from '../schema.ts'
-import { asTimestamp, canonicalJson, parseTimestamp, type RowObject } from '../values.ts'
+import { COLUMN_TYPES, columnIndex, type Row, type Schema, schemaOf } from '../schema.ts'
+import { type RowObject, toValue } from '../values.ts'
 
 /** A table that lives on the phone. Only its declaration is ever sent. */
 export class Table {
@@ -79,13 +71,4 @@ export class Table {
 
 export function sameName(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase()
-}
-
-function toValue(type: ColumnType, value: unknown): Value {
-  if (type === 'json') return canonicalJson(value)
-  if (type === 'number') return Number.isFinite(value) ? (value as number) : null
-  if (type === 'boolean') return typeof value === 'boolean' ? value : null
-  if (type !== 'timestamp') return typeof value === 'string' ? value : null
-  if (typeof value === 'string') return parseTimestamp(value)
-  return typeof value === 'number' || value instanceof Date ? asTimestamp(Number(value)) : null
 }

@@ -130,7 +130,7 @@ function share(queries: Query[]): void {
 }
 
 function end(query: Query, reason: Problem): void {
-  if (reason.code === 'unknown-query') query.lose(reason.message)
+  if (reason.code === 'unknown-query' || reason.code === 'gap') query.lose(reason.message)
   else query.setStatus('error', reason)
 }
 

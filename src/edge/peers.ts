@@ -1,3 +1,4 @@
+import type { ElementHost } from '../elements/protocol.ts'
 import type { Catalog } from './catalog/catalog.ts'
 import type { Courier } from './courier/courier.ts'
 import type { Directory } from './directory.ts'
@@ -26,4 +27,10 @@ export interface Peers {
   feed(channel: ChannelKey, host: string): Remote<Feed>
   /** `id` is unique in the deployment, and never reused. */
   courier(id: string): Remote<Courier>
+  /** The elements behind a service binding, or else those bundled with this Worker. */
+  elements(service?: string): Remote<ElementHost>
+}
+
+export function courierName(channel: ChannelKey, id: number): string {
+  return `${channel}/${id}`
 }

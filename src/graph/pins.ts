@@ -37,7 +37,7 @@ export function needsHistory(graph: Graph, node: PlanNode): boolean {
   const { spec } = node
   if ('over' in spec) return spec.over === 'events'
   if (windowingOf(node)) return !isPlainStream(graph, node.inputs[0])
-  return spec.op === 'session' || spec.op === 'pair'
+  return spec.op === 'session' || spec.op === 'pair' || spec.op === 'element'
 }
 
 /**

@@ -1,4 +1,4 @@
-import type { Column, Value } from '../schema.ts'
+import type { Column, Schema, Value } from '../schema.ts'
 
 /** The version of the JSON in this file, wherever it is stored or sent. */
 export const PLAN_FORMAT = 1
@@ -140,7 +140,47 @@ export interface TopKSpec {
   offset: number
 }
 
-export type SourceSpec = ScanSpec | LocalSpec | ClockSpec
+/**
+ * A flow specification: these columns of the events that pass `selector`, from every stream that has
+ * them all. Only the named `streams` count if any are named, and only the `link` if it has one.
+ */
+export interface TapSpec extends Omit<Schema, 'key'> {
+  op: 'tap'
+  selector: string
+  streams?: string[]
+  /** Its own job's streams, which would otherwise match. */
+  except?: string[]
+  /** The id of a stream that joins two nodes of a job. */
+  link?: number
+  /** It takes a named table's changes too. */
+  tables?: true
+}
+
+export interface PortFormat extends Schema {
+  name: string
+  keepsTime?: boolean
+}
+
+/** A user's operator. Each row that it gives starts with the position of its output port. */
+export interface ElementSpec {
+  op: 'element'
+  element: string
+  version?: number
+  /** The binding of the Worker that has its code, unless this one has. */
+  service?: string
+  args: Record<string, unknown>
+  inputs: PortFormat[]
+  outputs: PortFormat[]
+}
+
+/** One output port's rows. */
+export interface PortSpec {
+  op: 'port'
+  port: number
+  keepsTime?: boolean
+}
+
+export type SourceSpec = ScanSpec | LocalSpec | ClockSpec | TapSpec
 export type OperatorSpec =
   | FilterSpec
   | ProjectSpec
@@ -153,6 +193,8 @@ export type OperatorSpec =
   | ExpireSpec
   | SessionSpec
   | PairSpec
+  | ElementSpec
+  | PortSpec
 
 /** A node's inputs, by port, have lower ids than it has, so ascending id is an order of evaluation. */
 export interface PlanNode {

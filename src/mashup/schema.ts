@@ -11,7 +11,7 @@ const paramName = z
   .refine((name) => !RUN_OPTIONS.includes(name), `A parameter cannot be called ${RUN_OPTIONS.join(' or ')}`)
 
 /** Unlike `z.record`, it says what is wrong with a name, and does not drop one in silence. */
-function named<T>(name: z.ZodString, value: z.ZodType<T>): z.ZodType<Record<string, T>> {
+export function named<T>(name: z.ZodString, value: z.ZodType<T>): z.ZodType<Record<string, T>> {
   const allowed = name.refine((text) => text !== '__proto__', 'This name is reserved')
   return entriesOf(allowed, value).transform((entries) => Object.fromEntries(entries))
 }

@@ -16,6 +16,8 @@ export const EMPTY: Batch = { rows: [] }
 export interface Operator {
   /** Takes one step's batch for each port. Tables change first, then events come, then the watermark. */
   step(inputs: Batch[]): Batch
+  /** On the edge only: work that has to wait for something. It is awaited before `step`, with the same inputs. */
+  prepare?(inputs: Batch[]): Promise<void>
   /** Present on operators that keep anything between steps. */
   readonly state?: State
   /** The keyframe of the output, where the operator knows it without seeing its input again. */

@@ -1,7 +1,7 @@
 import type { OperatorSpec, PlanNode } from '../graph/plan.ts'
 
-/** The paper's c: assumed processor cycles for each input row. A Worker cannot time computation. */
-const CYCLES_PER_ROW: Record<OperatorSpec['op'], number> = {
+/** The paper's c: assumed processor cycles for each input row of what a phone may run. A Worker cannot time computation. */
+const CYCLES_PER_ROW: Partial<Record<OperatorSpec['op'], number>> = {
   filter: 50,
   project: 80,
   join: 250,
@@ -11,8 +11,6 @@ const CYCLES_PER_ROW: Record<OperatorSpec['op'], number> = {
   'top-k': 200,
   union: 10,
   expire: 200,
-  session: 400,
-  pair: 400,
 }
 
 export function cyclesPerRow({ spec }: PlanNode): number {

@@ -2,7 +2,7 @@ import { GraphBuilder } from '../graph/builder.ts'
 import { type Graph, isSource, nodeOf, type Output, type PlanNode } from '../graph/plan.ts'
 import type { Name } from './ast.ts'
 import { ExpressionBinder, type Params } from './bind-expression.ts'
-import type { Source } from './bound.ts'
+import type { Source, Stamp } from './bound.ts'
 import { checkOperators, checkSealed } from './checks.ts'
 import { located, sqlError } from './error.ts'
 import { isExact } from './linear.ts'
@@ -25,6 +25,8 @@ export interface CompiledQuery {
   parameters: string[]
   /** By stream id, how many columns the text itself saw. */
   seen: Record<number, number>
+  /** The columns that tell when the result's events happened. */
+  stamps: Stamp[]
 }
 
 const MAX_NESTING = 16
@@ -54,7 +56,7 @@ class Compilation {
   }
 
   run(query: QueryText): CompiledQuery {
-    const { kind, columns, order, plan } = this.#text(query, undefined)
+    const { kind, columns, order, plan, timed, stamps } = this.#text(query, undefined)
     const { nodes, idOf } = renumbered(this.#graph.nodes, plan({ timed: false, width: columns.length }).node)
     return {
       nodes,
@@ -64,6 +66,7 @@ class Compilation {
       named: [...this.#named].sort(),
       parameters: [...new Set(this.#binder.parameters)],
       seen: this.#seen,
+      stamps: timed ? stamps : [],
     }
   }
 

@@ -16,13 +16,15 @@ export interface StreamEntry {
   firstWidth?: number
 }
 
-/** A query's text, and the local tables that it may read. Only a named query may read private streams. */
+/** A query's text, and the local tables that it may read. Only a named query or a job may read private streams. */
 export interface QueryText {
   name?: string
   sql: string
   tables?: LocalTable[]
   /** By stream id, how many columns there were when it was written. It does not see those added since. */
   seen?: Record<number, number>
+  /** Only in a job's SQL: its node's inputs, which hide streams of their names. */
+  inputs?: StreamEntry[]
 }
 
 export type NamedQuery = QueryText & { name: string }
@@ -42,23 +44,31 @@ export function lookUp(
   { streams, queries = [] }: Namespace,
   others: string[],
 ): Entry {
-  const { tables = [] } = within
+  const { tables = [], inputs } = within
   const isNamed = within.name !== undefined
+  const isAdmins = isNamed || inputs !== undefined
   const matching = (entry: { name: string }): boolean => nameMatches(name, entry.name)
 
   const table = tables.find(matching)
   if (table) return { table }
-  const stream = streams.find(matching)
-  if (stream?.private && !isNamed) {
+  const stream = inputs?.find(matching) ?? streams.find(matching)
+  if (stream?.private && !isAdmins) {
     throw sqlError(name.at, `"${stream.name}" is private, so only a named query may read it.`)
   }
   if (stream) return { stream }
   const query = queries.find(matching)
   if (query) return { query }
 
-  const visible = [...tables, ...streams.filter((each) => isNamed || !each.private), ...queries]
+  const visible = [
+    ...tables,
+    ...(inputs ?? []),
+    ...streams.filter((each) => isAdmins || !each.private),
+    ...queries,
+  ]
   const names = [...others, ...visible.map((entry) => entry.name)]
-  const hint =
-    didYouMean(name.text, names) || (isNamed ? ' If it is a local table, declare it under `tables`.' : '')
+  const advice = isNamed
+    ? ' If it is a local table, declare it under `tables`.'
+    : inputs && ' If it is another node or is yet to come, declare it under `inputs`.'
+  const hint = didYouMean(name.text, names) || (advice ?? '')
   throw sqlError(name.at, `There is no stream, table or named query "${name.text}".${hint}`)
 }

@@ -12,6 +12,7 @@ import { Prefix } from '../../src/edge/prefix/prefix.ts'
 import { Scheduler } from '../../src/edge/scheduler/scheduler.ts'
 import { DEFAULT_SETTINGS } from '../../src/edge/settings.ts'
 import { Stream } from '../../src/edge/stream/stream.ts'
+import { Runner } from '../../src/elements/runner.ts'
 import { Problem } from '../../src/problem.ts'
 
 class Settings {
@@ -38,6 +39,7 @@ const LOGIC = {
   mashup: Mashup,
   feed: Feed,
   courier: Courier,
+  elements: Runner,
 }
 
 /** One Durable Object: storage and an alarm that last, and an instance that can be evicted at any await. */
@@ -83,10 +85,12 @@ class Slot {
     }
     const report = (error) => error.code === 'unavailable' || this.world.reported.push(error)
     const { now, within } = this.world.clock
-    instance.logic = new LOGIC[this.kind](
-      { db, setAlarm, report, now, within },
-      ['feed', 'courier'].includes(this.kind) ? this.world.network : this.world.peersFor(alive),
-    )
+    const platform = { db, setAlarm, report, now, within }
+    const others = ['feed', 'courier'].includes(this.kind) ? this.world.network : this.world.peersFor(alive)
+    instance.logic =
+      this.kind === 'elements'
+        ? new Runner(this.world.elements[this.name || 'bundled'] ?? [], platform)
+        : new LOGIC[this.kind](platform, others)
     return instance
   }
 }
@@ -100,6 +104,8 @@ export class World {
   reported = []
   /** What feeds are fetched and webhooks called through. Nothing leaves the process. */
   network = { allowed: '', fetch: async (_url, _init) => new Response('', { status: 404 }) }
+  /** By service binding, or under `bundled`. Evict the slot after changing them. */
+  elements = {}
   skewMs = 0
   clock = { now: () => Date.now() + this.skewMs, within: clock.within }
   /** Called before each call between objects, and after it. It may evict, wait, or return true to lose the call. */

@@ -13,6 +13,11 @@ import { createChannel, workerFetch } from './harness.ts'
 
 const ALL = 'SELECT * FROM trades'
 const ONE_ITEM = { operators: { a: { type: 'item', fields: { title: 'one' } } }, output: 'a' }
+const JOBS = {
+  jobs: { nodes: { copy: { sql: ALL, output: 'copy' } } },
+  taps: { columns: { price: 'number' } },
+  triggers: { sql: `${ALL} WHERE false`, url: 'https://example.com/never-called' },
+}
 const client = 'some-phone'
 
 afterEach(() => vi.useRealTimers())
@@ -68,6 +73,13 @@ async function everyRoute(settings?) {
     ['listen', 'GET', `/keyframes/${air.incarnation}/${air.prefix}/${air.query}`],
     ['listen', 'GET', '/cycles'],
     ['listen', 'GET', `/cycles/${air.incarnation}/1`],
+    ...Object.entries(JOBS).flatMap(([kind, body]) => [
+      ['admin', 'PUT', `/${kind}/more`, body],
+      ['admin', 'GET', `/${kind}`],
+      ['admin', 'GET', `/${kind}/more`],
+      ['admin', 'POST', `/${kind}/more/resume`],
+      ['admin', 'DELETE', `/${kind}/more`],
+    ]),
     ['admin', 'PUT', '/pipes/more', ONE_ITEM],
     ['admin', 'GET', '/pipes'],
     ['admin', 'GET', '/pipes/more'],

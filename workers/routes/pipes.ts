@@ -32,6 +32,13 @@ async function keyOf(c: AppContext): Promise<ChannelKey> {
   return (await gatewayOf(c.env).channels.get(channelOf(c))).key
 }
 
+/** Jobs' pipes are in the Scheduler too, under names that these routes must not reach. */
+function nameOf(c: AppContext): string {
+  const name = c.req.param('name') as string
+  if (PIPE_NAME.test(name)) return name
+  throw new Problem('unknown-pipe', `There is no pipe "${name}".`)
+}
+
 function describe({ name, pipe, dueAt, lastRun }: StoredPipe): object {
   const status = pipe.schedule && {
     nextRunAt: time(dueAt),
@@ -42,7 +49,8 @@ function describe({ name, pipe, dueAt, lastRun }: StoredPipe): object {
 
 pipes.get('/pipes', needs('admin'), async (c) => {
   const scheduler = gatewayOf(c.env).peers.scheduler(await keyOf(c))
-  return c.json({ pipes: (await scheduler.pipes()).map(describe), queue: await scheduler.status() })
+  const own = (await scheduler.pipes()).filter(({ name }) => PIPE_NAME.test(name))
+  return c.json({ pipes: own.map(describe), queue: await scheduler.status() })
 })
 
 pipes.get('/pipes/:name', needs('admin'), async (c) =>
@@ -50,7 +58,7 @@ pipes.get('/pipes/:name', needs('admin'), async (c) =>
     describe(
       await gatewayOf(c.env)
         .peers.scheduler(await keyOf(c))
-        .pipe(c.req.param('name')),
+        .pipe(nameOf(c)),
     ),
   ),
 )
@@ -66,17 +74,13 @@ pipes.put('/pipes/:name', needs('admin'), async (c) => {
 pipes.delete('/pipes/:name', needs('admin'), async (c) => {
   await gatewayOf(c.env)
     .peers.scheduler(await keyOf(c))
-    .deletePipe(c.req.param('name'))
+    .deletePipe(nameOf(c))
   return c.body(null, 204)
 })
 
 pipes.get('/pipes/:name/run', needs('listen'), etag(), async (c) => {
   const { format, trace: traced, ...params } = queryString(c, runQuery)
-  const { json, warnings, trace, title } = await gatewayOf(c.env).pipes.run(
-    channelOf(c),
-    c.req.param('name'),
-    params,
-  )
+  const { json, warnings, trace, title } = await gatewayOf(c.env).pipes.run(channelOf(c), nameOf(c), params)
   const items = new TextDecoder().decode(json)
   c.header('cache-control', c.get('grant').anonymous ? 'no-cache' : 'private, no-cache')
   if (format === 'json') {

@@ -1,12 +1,13 @@
 import { Hono } from 'hono'
 import { checked } from '../../src/checked.ts'
+import { sqlName } from '../../src/declarations.ts'
 import type { DescribedQuery } from '../../src/edge/catalog/definitions.ts'
 import { firstCut } from '../../src/edge/gateway/subscriptions.ts'
 import { declarationOf } from '../../src/schema.ts'
 import { type AppEnv, channelOf, gatewayOf } from '../context.ts'
 import { needs } from '../guard.ts'
 import { jsonBody, queryString } from '../input.ts'
-import { force, queryBody, sqlName } from '../schemas.ts'
+import { force, queryBody } from '../schemas.ts'
 
 export const queries = new Hono<AppEnv>()
 

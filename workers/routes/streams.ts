@@ -1,7 +1,8 @@
 import { Hono } from 'hono'
 import { sha256 } from 'hono/utils/crypto'
 import { checked } from '../../src/checked.ts'
-import type { StreamDefinition } from '../../src/edge/stream/definition.ts'
+import { resolvedSchema, sqlName } from '../../src/declarations.ts'
+import { STREAM_DEFAULTS, type StreamDefinition } from '../../src/edge/stream/definition.ts'
 import type { Idempotency } from '../../src/edge/stream/receipts.ts'
 import { combine } from '../../src/edge/types/format.ts'
 import { formatOf, type ReadOptions, readEvents } from '../../src/formats/events.ts'
@@ -12,7 +13,7 @@ import { formatTimestamp } from '../../src/values.ts'
 import { type AppContext, type AppEnv, channelOf, gatewayOf } from '../context.ts'
 import { needs } from '../guard.ts'
 import { jsonBody, queryString } from '../input.ts'
-import { force, readOptions, schemaBody, sqlName, streamBody } from '../schemas.ts'
+import { force, readOptions, streamBody } from '../schemas.ts'
 
 export const streams = new Hono<AppEnv>()
 
@@ -40,9 +41,17 @@ streams.put('/streams/:name', needs('admin'), async (c) => {
   const type = typeName === undefined ? undefined : await gateway.peers.directory().type(typeName)
   const inherited = type ? [{ ...type.format, owner: `the type "${type.name}"` }] : []
   const format = combine([...inherited, { columns, time, owner: 'the stream' }])
-  const schema = checked(schemaBody, { ...format, key }, 'The body')
+  const schema = checked(resolvedSchema, { ...format, key }, 'The body')
   return c.json(
-    describe(await gateway.streams.put(channelOf(c), { name, schema, type: type?.name, ...settings })),
+    describe(
+      await gateway.streams.put(channelOf(c), {
+        name,
+        schema,
+        type: type?.name,
+        ...STREAM_DEFAULTS,
+        ...settings,
+      }),
+    ),
   )
 })
 

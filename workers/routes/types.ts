@@ -1,11 +1,12 @@
 import { Hono } from 'hono'
 import { checked } from '../../src/checked.ts'
+import { sqlName } from '../../src/declarations.ts'
 import type { DescribedType } from '../../src/edge/types/registry.ts'
 import { declarationOf } from '../../src/schema.ts'
 import { type AppEnv, gatewayOf } from '../context.ts'
 import { needs } from '../guard.ts'
 import { jsonBody } from '../input.ts'
-import { sqlName, typeBody } from '../schemas.ts'
+import { typeBody } from '../schemas.ts'
 
 export const types = new Hono<AppEnv>()
 

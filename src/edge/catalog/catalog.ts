@@ -1,7 +1,8 @@
 import { type Cut, type CutAt, sameCut } from '../../graph/cuts.ts'
 import { pinsOf, type QueryShape } from '../../graph/pins.ts'
-import { graphOf, isSource, type Output, PLAN_FORMAT, type PlanNode, upstream } from '../../graph/plan.ts'
+import { graphOf, isSource, type Output, PLAN_FORMAT, type PlanNode } from '../../graph/plan.ts'
 import type { PhonePlan, QueryRequest } from '../../graph/subscription.ts'
+import type { Job } from '../../jobs/job.ts'
 import { Problem } from '../../problem.ts'
 import { compile, type LocalTable } from '../../sql/compile.ts'
 import type { ChannelKey } from '../peers.ts'
@@ -11,9 +12,15 @@ import { Store } from '../store.ts'
 import type { StreamDefinition, WantedStream } from '../stream/definition.ts'
 import type { Format } from '../types/format.ts'
 import { Definitions, type DescribedQuery } from './definitions.ts'
+import { type Errand, Errands } from './errands.ts'
+import { type DescribedJob, Jobs } from './jobs.ts'
 import { type Audience, type Lease, Leases } from './leases.ts'
 import { Names, type WantedQuery } from './names.ts'
+import type { Parts } from './parts.ts'
+import { prefixPlanOf } from './prefix-plan.ts'
 import { Queries, type Query } from './queries.ts'
+import { Readers } from './readers.ts'
+import { Routes } from './routes.ts'
 import { SharedGraph } from './shared-graph.ts'
 import { current, increment, MIGRATIONS } from './tables.ts'
 import { type Fit, fitsOf } from './widening.ts'
@@ -40,7 +47,7 @@ export interface Survey {
   streams: StreamDefinition[]
 }
 
-/** A channel's streams, queries, shared operator graph, subscriptions and plan. It calls nobody. */
+/** A channel's streams, queries, jobs, shared operator graph, subscriptions and plan. It calls nobody. */
 export class Catalog {
   readonly #platform: Platform
   readonly #store: Store
@@ -49,6 +56,9 @@ export class Catalog {
   readonly #queries: Queries
   readonly #leases: Leases
   readonly #definitions: Definitions
+  readonly #errands: Errands
+  readonly #jobs: Jobs
+  readonly #parts: Parts
   #closed: boolean
 
   constructor(platform: Platform) {
@@ -56,9 +66,22 @@ export class Catalog {
     this.#store = new Store(platform.db, MIGRATIONS)
     this.#names = new Names(this.#store)
     this.#graph = new SharedGraph(this.#store)
-    this.#queries = new Queries(this.#store, this.#graph)
+    const readers = new Readers(this.#store, this.#graph)
+    const routes = new Routes(this.#store, this.#names, this.#graph, readers)
+    this.#queries = new Queries(this.#store, this.#graph, readers)
     this.#leases = new Leases(this.#store, this.#queries)
-    this.#definitions = new Definitions(this.#store, this.#names, this.#queries)
+    this.#definitions = new Definitions(this.#store, this.#names, this.#queries, routes)
+    this.#errands = new Errands(this.#store)
+    this.#parts = {
+      store: this.#store,
+      names: this.#names,
+      graph: this.#graph,
+      queries: this.#queries,
+      definitions: this.#definitions,
+      readers,
+      routes,
+    }
+    this.#jobs = new Jobs(this.#parts, this.#errands)
     this.#closed = this.#store.record('closed') ?? false
   }
 
@@ -143,11 +166,56 @@ export class Catalog {
   }
 
   putQuery(query: WantedQuery, cutAt: CutAt): DescribedQuery {
-    return this.#atomically(() => this.#definitions.putQuery(query, cutAt))
+    return this.#atomically(() => {
+      const described = this.#definitions.putQuery(query, cutAt)
+      this.#jobs.follow(query.name)
+      return described
+    })
   }
 
   deleteQuery(name: string, force: boolean): void {
     this.#atomically(() => this.#definitions.deleteQuery(name, force))
+  }
+
+  /** `kind` is the first part of their names: `jobs`, `taps` or `triggers`. */
+  jobs(kind: string): DescribedJob[] {
+    return this.#atomically(() => this.#jobs.list(kind))
+  }
+
+  job(name: string): DescribedJob {
+    return this.#atomically(() => this.#jobs.describe(name))
+  }
+
+  putJob(job: Job, force: boolean): DescribedJob {
+    return this.#atomically(() => {
+      this.#jobs.put(job, force)
+      return this.#jobs.describe(job.name)
+    })
+  }
+
+  deleteJob(name: string, force: boolean): void {
+    this.#atomically(() => this.#jobs.delete(name, force))
+  }
+
+  resumeJob(name: string): DescribedJob {
+    return this.#atomically(() => {
+      this.#jobs.resume(name)
+      return this.#jobs.describe(name)
+    })
+  }
+
+  /** What Couriers and the Scheduler have yet to be told of jobs. */
+  errands(): Errand[] {
+    return this.#atomically(() => this.#errands.pending())
+  }
+
+  finishErrand(errand: Errand): void {
+    this.#atomically(() => this.#errands.finish(errand))
+  }
+
+  /** Every Courier that may hold storage. */
+  couriers(): number[] {
+    return this.#store.exists ? this.#errands.couriers() : []
   }
 
   /** Compiles a query, shares what it can, and adds it to the phone's lease. */
@@ -196,13 +264,14 @@ export class Catalog {
     return this.#atomically(() => this.#leases.get(client))
   }
 
-  /** Ends what has expired, and removes the queries that a Prefix had to stop. */
+  /** Ends what has expired, and removes the phones' queries that a Prefix had to stop. */
   sweep(failed: number[] = []): void {
     this.#atomically(() => {
       const now = this.#platform.now()
       this.#leases.endExpired(now)
       this.#queries.removeExpired(now)
-      for (const query of failed.map((id) => this.#queries.get(id))) if (query) this.#queries.remove(query)
+      for (const query of failed.map((id) => this.#queries.get(id)))
+        if (query && !query.job) this.#queries.remove(query)
     })
   }
 
@@ -213,7 +282,7 @@ export class Catalog {
 
   summary(): Summary {
     return this.#atomically(() => {
-      const cuts = new Map(this.#queries.all().map((query) => [query.id, query.cut]))
+      const cuts = new Map(this.#queries.onAir().map((query) => [query.id, query.cut]))
       const readers: Record<number, number> = {}
       for (const { queries, size } of this.#leases.cohorts()) {
         for (const id of new Set(queries.flatMap((query) => [query, ...(cuts.get(query) ?? [])]))) {
@@ -226,25 +295,9 @@ export class Catalog {
 
   /** For a Prefix that has been removed, an empty plan. */
   prefixPlan(channel: ChannelKey, id: number): PrefixPlan {
-    return this.#atomically(() => {
-      const queries = this.#queries
-        .inPrefix(id)
-        .map(({ id, listeners, edgeRoots, historic, cut }) =>
-          listeners > 0 ? { id, roots: edgeRoots, cut } : { id, roots: historic },
-        )
-      const nodes = upstream(
-        this.#graph.graph(id),
-        queries.flatMap((query) => query.roots),
-      ).map(({ id, kind, spec, inputs }) => ({ id, kind, spec, inputs }))
-      return {
-        format: PLAN_FORMAT,
-        channel,
-        id,
-        version: this.#graph.versionOf(id) ?? this.version(),
-        nodes,
-        queries,
-      }
-    })
+    return this.#atomically(() =>
+      prefixPlanOf(this.#parts, channel, id, this.#graph.versionOf(id) ?? this.version()),
+    )
   }
 
   survey(): Survey {
@@ -253,7 +306,7 @@ export class Catalog {
       prefixes: this.#graph.prefixes().map(({ id }) => ({ id, operators: this.#graph.outline(id) })),
       queries: this.#queries.all(),
       cohorts: this.#leases.largestCohorts(),
-      streams: this.#names.streams,
+      streams: [...this.#names.streams, ...this.#names.links],
     }))
   }
 
@@ -266,7 +319,7 @@ export class Catalog {
       }
       for (const { query: id, cut } of moves) {
         const query = this.#queries.get(id)
-        if (query && !sameCut(query.cut, cut)) this.#queries.moveCut(query, cut)
+        if (query && !sameCut(query.cut, cut)) this.#queries.change(query, { cut })
       }
       this.#store.putRecord('planner', notes)
       return this.version()
@@ -289,11 +342,11 @@ export class Catalog {
   #atomically<T>(work: () => T): T {
     if (!this.#store.exists || this.#closed)
       throw new Problem('unknown-channel', 'The channel has been deleted.')
-    const { streams, queries } = this.#names
+    const { streams, links, queries } = this.#names
     try {
       return this.#store.transaction(work)
     } catch (error) {
-      Object.assign(this.#names, { streams, queries })
+      Object.assign(this.#names, { streams, links, queries })
       throw error
     }
   }

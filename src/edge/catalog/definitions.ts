@@ -4,10 +4,11 @@ import { graphOf, type Output } from '../../graph/plan.ts'
 import { Problem } from '../../problem.ts'
 import { type CompiledQuery, compile } from '../../sql/compile.ts'
 import type { Store } from '../store.ts'
-import { type StreamDefinition, shapeRefusal, type WantedStream } from '../stream/definition.ts'
+import { checkUnowned, type StreamDefinition, shapeRefusal, type WantedStream } from '../stream/definition.ts'
 import { breakingChanges, type Format, quoted, widened } from '../types/format.ts'
 import type { NamedQuery, Names, WantedQuery } from './names.ts'
 import { type Origin, type Queries, type Query, streamsOf } from './queries.ts'
+import type { Routes } from './routes.ts'
 import { increment } from './tables.ts'
 import { fitsOf } from './widening.ts'
 
@@ -24,8 +25,10 @@ export class Definitions {
   readonly #store: Store
   readonly #names: Names
   readonly #queries: Queries
+  readonly #routes: Routes
 
-  constructor(store: Store, names: Names, queries: Queries) {
+  constructor(store: Store, names: Names, queries: Queries, routes: Routes) {
+    this.#routes = routes
     this.#store = store
     this.#names = names
     this.#queries = queries
@@ -34,22 +37,30 @@ export class Definitions {
   /** A stream that exists may gain columns, which touches no plan. The rest of its shape is fixed. */
   putStream(wanted: WantedStream): StreamDefinition {
     const before = this.#names.findStream(wanted.name)
+    if (before && wanted.owner === undefined) checkUnowned(before)
+    if (wanted.schema.key && wanted.overflow === 'drop') {
+      const detail = `"${wanted.name}" is a table, and a reader that missed a change would stay wrong. Its overflow must be "refuse".`
+      throw new Problem('invalid-request', detail)
+    }
     const stream = before
       ? this.#changed(before, wanted)
       : { ...wanted, id: increment(this.#store, 'id'), firstWidth: wanted.schema.columns.length, revision: 0 }
     this.#names.putStream(stream)
+    this.#routes.follow(stream)
     return stream
   }
 
   /** Gives streams the columns that their types have gained. One that cannot take them stays as it is. */
   followTypes(formats: Record<string, Format>): void {
-    for (const { stream, grows } of fitsOf(this.#names.streams, formats))
-      if (grows) this.#names.putStream({ ...stream, revision: stream.revision + 1 })
+    for (const { stream, grows } of fitsOf(this.#names.streams, formats)) if (grows) this.putStream(stream)
   }
 
-  deleteStream(name: string, force: boolean): void {
+  /** Only its `owner` can delete a job's stream. */
+  deleteStream(name: string, force: boolean, owner?: string): void {
     const stream = this.#names.stream(name)
+    if (owner === undefined) checkUnowned(stream)
     this.#clearStream(stream, force, 'delete it')
+    this.#routes.drop(stream.id)
     this.#names.deleteStream(stream)
   }
 
@@ -77,10 +88,14 @@ export class Definitions {
       }
     }
     // After the new ones hold their references, so that operators which did not change keep their state.
-    const { revision } = this.#names.query(query.name)
-    for (const old of this.#including(query.name))
-      if (old.named[query.name] !== revision) this.#queries.remove(old)
+    for (const old of this.outdated(query.name)) if (!old.job) this.#queries.remove(old)
     return this.describe(query)
+  }
+
+  /** The queries that include an earlier meaning of a named query. */
+  outdated(name: string): Query[] {
+    const { name: exact, revision } = this.#names.query(name)
+    return this.#including(exact).filter((query) => query.named[exact] !== revision)
   }
 
   deleteQuery(name: string, force: boolean): void {
@@ -114,7 +129,7 @@ export class Definitions {
   #changed(before: StreamDefinition, wanted: WantedStream): StreamDefinition {
     const { id, name, firstWidth, revision } = before
     const changes = breakingChanges(before.schema, wanted.schema)
-    if (changes.length > 0) throw shapeRefusal(name, changes, dependantsOf(this.#readers(id), false))
+    if (changes.length > 0) throw shapeRefusal(name, changes, this.#dependants(this.#readers(id), false))
     if (before.private !== wanted.private) this.#clearStream(before, false, 'change its privacy')
     const schema = widened(before.schema, wanted.schema.columns)
     return { ...wanted, id, name, schema, firstWidth, revision: revision + 1 }
@@ -132,7 +147,7 @@ export class Definitions {
 
   /** Equal for texts that give the same plan. Parameters have no values yet, so with them only the text can tell. */
   #meaning(query: NamedQuery): string {
-    const { seen: _, ...compiled } = compile(query, this.#names)
+    const { seen: _seen, stamps: _stamps, ...compiled } = compile(query, this.#names)
     return JSON.stringify([compiled, compiled.parameters.length > 0 && query.sql])
   }
 
@@ -147,7 +162,7 @@ export class Definitions {
   #readers(stream: number): Readers {
     return {
       named: this.#namedReading((compiled) => streamsOf(compiled.nodes).includes(stream)),
-      running: this.#queries.all().filter((query) => query.streams.includes(stream)),
+      running: this.#queries.reading(stream),
     }
   }
 
@@ -157,10 +172,10 @@ export class Definitions {
 
   /** Removes the running queries, unless the thing has dependants. */
   #clear(what: string, readers: Readers, force: boolean, action: string): void {
-    const dependants = dependantsOf(readers, force)
+    const dependants = this.#dependants(readers, force)
     if (dependants.length > 0) {
       const advice =
-        readers.named.length === 0 && action === 'delete it'
+        this.#dependants(readers, true).length === 0 && action === 'delete it'
           ? ' Add ?force=true to end the subscriptions.'
           : ''
       const detail = `Cannot ${action}: ${what} is in use by ${quoted(dependants)}.`
@@ -168,10 +183,13 @@ export class Definitions {
     }
     for (const query of readers.running) this.#queries.remove(query)
   }
-}
 
-/** The named queries and, without `force`, those that someone listens to. */
-function dependantsOf({ named, running }: Readers, force: boolean): string[] {
-  const watched = force ? [] : running.filter((query) => query.listeners > 0)
-  return [...new Set([...named.map((query) => query.name), ...watched.map((query) => query.label)])]
+  /** The named queries, the jobs and, without `force`, the queries that someone listens to. */
+  #dependants({ named, running }: Readers, force: boolean): string[] {
+    const jobs = running.flatMap(({ id, job }) => (job ? this.#queries.holders(id) : []))
+    const watched = force ? [] : running.filter((query) => query.listeners > 0)
+    return [
+      ...new Set([...named.map((query) => query.name), ...jobs, ...watched.map((query) => query.label)]),
+    ]
+  }
 }

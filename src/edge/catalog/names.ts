@@ -21,6 +21,8 @@ export type WantedQuery = Omit<NamedQuery, 'revision' | 'seen'>
 export class Names implements Namespace {
   readonly #store: Store
   streams: StreamDefinition[] = []
+  /** The streams that join the nodes of jobs. They have no name that anyone can use. */
+  links: StreamDefinition[] = []
   queries: NamedQuery[] = []
 
   constructor(store: Store) {
@@ -34,12 +36,19 @@ export class Names implements Namespace {
         ? this.#store.exec<{ definition: string }>(`SELECT * FROM ${table} ORDER BY name`)
         : []
       ).map((row) => JSON.parse(row.definition) as T)
-    this.streams = all('streams')
+    const streams = all<StreamDefinition>('streams')
+    this.streams = streams.filter((stream) => !isLink(stream))
+    this.links = streams.filter(isLink)
     this.queries = all('named_queries')
   }
 
   findStream(name: string): StreamDefinition | undefined {
     return this.streams.find(called(name))
+  }
+
+  byId(id: number): StreamDefinition | undefined {
+    const matching = (stream: StreamDefinition): boolean => stream.id === id
+    return this.streams.find(matching) ?? this.links.find(matching)
   }
 
   findQuery(name: string): NamedQuery | undefined {
@@ -65,19 +74,19 @@ export class Names implements Namespace {
   /** The stream stays among the unsettled until its object is known to have this definition. */
   putStream(stream: StreamDefinition): void {
     if (this.findQuery(stream.name)) throw taken(stream.name, 'a named query')
-    this.streams = this.#put('streams', this.streams, stream, LIMITS.channelStreams)
+    const list = isLink(stream) ? 'links' : 'streams'
+    const others = list === 'links' ? this.streams : this.links
+    this[list] = this.#put('streams', this[list], stream, LIMITS.channelStreams, others.length)
     this.#store.exec('INSERT OR IGNORE INTO unsettled_streams VALUES (?)', stream.id)
   }
 
   unsettledStreams(): StreamDefinition[] {
-    const ids = new Set(
-      this.#store.exec<{ id: number }>('SELECT id FROM unsettled_streams').map((row) => row.id),
-    )
-    return this.streams.filter(({ id }) => ids.has(id))
+    const unsettled = this.#store.exec<{ id: number }>('SELECT id FROM unsettled_streams')
+    return unsettled.flatMap(({ id }) => this.byId(id) ?? [])
   }
 
   settleStream(id: number, revision: number): boolean {
-    const stream = this.streams.find((each) => each.id === id)
+    const stream = this.byId(id)
     if (stream?.revision === revision) this.#store.exec('DELETE FROM unsettled_streams WHERE id = ?', id)
     return stream !== undefined
   }
@@ -92,7 +101,8 @@ export class Names implements Namespace {
     this.#store.exec('DELETE FROM streams WHERE name = ?', name)
     this.#store.exec('DELETE FROM unsettled_streams WHERE id = ?', id)
     this.#store.exec('INSERT INTO doomed_streams VALUES (?)', id)
-    this.load()
+    this.streams = this.streams.filter((each) => each.id !== id)
+    this.links = this.links.filter((each) => each.id !== id)
   }
 
   deleteQuery({ name }: NamedQuery): void {
@@ -101,7 +111,8 @@ export class Names implements Namespace {
   }
 
   doomStreams(): void {
-    for (const { id } of this.streams) this.#store.exec('INSERT INTO doomed_streams VALUES (?)', id)
+    for (const { id } of [...this.streams, ...this.links])
+      this.#store.exec('INSERT INTO doomed_streams VALUES (?)', id)
   }
 
   doomedStreams(): number[] {
@@ -112,18 +123,29 @@ export class Names implements Namespace {
     this.#store.exec('DELETE FROM doomed_streams WHERE id = ?', id)
   }
 
-  #put<T extends { name: string }>(table: string, entries: T[], entry: T, limit: number): T[] {
-    const others = entries.filter((each) => !called(entry.name)(each))
-    if (others.length >= limit) {
+  #put<T extends { name: string }>(table: string, entries: T[], entry: T, limit: number, besides = 0): T[] {
+    const name = entry.name.toLowerCase()
+    const others = entries.filter((each) => each.name.toLowerCase() !== name)
+    if (others.length + besides >= limit) {
       throw new Problem('limit-exceeded', `A channel may have at most ${limit} ${table.replace('_', ' ')}.`)
     }
     this.#store.exec(`INSERT OR REPLACE INTO ${table} VALUES (?, ?)`, entry.name, JSON.stringify(entry))
-    return [...others, entry].sort((a, b) => (a.name.toLowerCase() < b.name.toLowerCase() ? -1 : 1))
+    const next = others.findIndex((each) => each.name.toLowerCase() > name)
+    return others.toSpliced(next < 0 ? others.length : next, 0, entry)
   }
 }
 
+export function linkName(id: number): string {
+  return `#${id}`
+}
+
+function isLink({ id, name }: StreamDefinition): boolean {
+  return name === linkName(id)
+}
+
 function called(name: string): (entry: { name: string }) => boolean {
-  return (entry) => entry.name.toLowerCase() === name.toLowerCase()
+  const wanted = name.toLowerCase()
+  return (entry) => entry.name.toLowerCase() === wanted
 }
 
 function namesOf(entries: { name: string }[]): string[] {

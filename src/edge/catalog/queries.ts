@@ -4,7 +4,9 @@ import { graphOf, type PlanNode } from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
 import type { CompiledQuery } from '../../sql/compile.ts'
+import type { PrefixQuery } from '../prefix/plan.ts'
 import type { Store } from '../store.ts'
+import type { Readers } from './readers.ts'
 import { prefixKey, type SharedGraph } from './shared-graph.ts'
 import { increment } from './tables.ts'
 
@@ -23,7 +25,7 @@ export interface Origin {
   permanent: boolean
 }
 
-interface Body extends Origin {
+export interface Body extends Origin, Pick<PrefixQuery, 'job'> {
   root: number
   sealed: number[]
   nodes: number[]
@@ -47,12 +49,14 @@ interface QueryRow {
   body: string
 }
 
-/** The distinct queries that phones listen to or whose state is kept. Each holds references to its operators. */
+/** The distinct queries that phones listen to, whose state is kept, or that jobs are made of. Each holds references to its operators. */
 export class Queries {
   readonly #store: Store
   readonly #graph: SharedGraph
+  readonly #readers: Readers
 
-  constructor(store: Store, graph: SharedGraph) {
+  constructor(store: Store, graph: SharedGraph, readers: Readers) {
+    this.#readers = readers
     this.#store = store
     this.#graph = graph
   }
@@ -74,15 +78,9 @@ export class Queries {
     const nodes = [...shared.values()].sort((a, b) => a.id - b.id)
     const root = idOf(compiled.root)
     const identity = JSON.stringify([root, origin.isNamed, origin.named])
-    const [known] = this.#where('key = ?', identity)
+    const known = this.find(identity)
     if (known) return { query: known, nodes }
 
-    if (this.#store.exec<{ n: number }>('SELECT count(*) AS n FROM queries')[0].n >= LIMITS.channelQueries) {
-      throw new Problem(
-        'limit-exceeded',
-        `A channel may run at most ${LIMITS.channelQueries} different queries.`,
-      )
-    }
     const graph = graphOf(nodes)
     const sealed = compiled.sealed.map(idOf)
     const cuts = new Cuts(graph, root, pinsOf(graph, { root, sealed }))
@@ -96,17 +94,63 @@ export class Queries {
       historic: nodes.filter((node) => needsHistory(graph, node)).map((node) => node.id),
       cut: cuts[cutAt](),
     }
+    return { query: this.add(prefix, identity, body), nodes }
+  }
+
+  /** Streams with an id above `oldThrough` are as new as the query, which then reads them from their start. */
+  add(prefix: number, identity: string, body: Body, oldThrough = Infinity): Query {
+    if (this.#store.exec<{ n: number }>('SELECT count(*) AS n FROM queries')[0].n >= LIMITS.channelQueries) {
+      throw new Problem(
+        'limit-exceeded',
+        `A channel may run at most ${LIMITS.channelQueries} different queries.`,
+      )
+    }
     const id = increment(this.#store, 'id')
+    const sink = body.job?.sink
+    const writes = sink && 'stream' in sink ? sink.stream : null
     this.#store.exec(
-      'INSERT INTO queries VALUES (?, ?, ?, 0, NULL, ?)',
+      'INSERT INTO queries VALUES (?, ?, ?, 0, NULL, ?, ?)',
       id,
       prefix,
       identity,
+      writes,
       JSON.stringify(body),
     )
+    for (const stream of body.streams) this.#readers.add(stream, id, stream > oldThrough)
     this.#graph.retain(body.nodes)
     this.#graph.touch(prefix)
-    return { query: { ...body, id, prefix, listeners: 0 }, nodes }
+    return { ...body, id, prefix, listeners: 0 }
+  }
+
+  find(identity: string): Query | undefined {
+    return this.#where('key = ?', identity)[0]
+  }
+
+  onAir(): Query[] {
+    return this.#where('listeners > ?', 0)
+  }
+
+  reading(stream: number): Query[] {
+    return this.#where('id IN (SELECT reader FROM readers WHERE stream = ?)', stream)
+  }
+
+  /** The jobs that a query is part of. */
+  holders(id: number): string[] {
+    return this.#store
+      .exec<{ job: string }>('SELECT job FROM holders WHERE query = ?', id)
+      .map(({ job }) => job)
+  }
+
+  hold(id: number, job: string): void {
+    this.#store.exec('INSERT OR IGNORE INTO holders VALUES (?, ?)', id, job)
+  }
+
+  /** Gives the query if that was its last job, and it has been removed. */
+  letGo(id: number, job: string): Query | undefined {
+    this.#store.exec('DELETE FROM holders WHERE query = ? AND job = ?', id, job)
+    const query = this.holders(id).length === 0 ? this.get(id) : undefined
+    if (query) this.remove(query)
+    return query
   }
 
   get(id: number): Query | undefined {
@@ -140,13 +184,14 @@ export class Queries {
     if (listeners === 0 || query.listeners === 0) this.#graph.touch(query.prefix)
   }
 
-  moveCut({ id, prefix, listeners: _, ...body }: Query, cut: Cut): void {
-    this.#store.exec('UPDATE queries SET body = ? WHERE id = ?', JSON.stringify({ ...body, cut }), id)
+  change({ id, prefix, listeners: _, ...body }: Query, changes: Partial<Pick<Body, 'cut' | 'job'>>): void {
+    this.#store.exec('UPDATE queries SET body = ? WHERE id = ?', JSON.stringify({ ...body, ...changes }), id)
     this.#graph.touch(prefix)
   }
 
   remove({ id, prefix, nodes }: Query): void {
     this.#store.exec('DELETE FROM queries WHERE id = ?', id)
+    this.#readers.removeAll(id)
     this.#graph.release(nodes)
     this.#graph.touch(prefix)
   }

@@ -71,16 +71,25 @@ export class SharedGraph {
     const shared = new Map<number, PlanNode>()
     for (const node of nodes) {
       const inputs = node.inputs.map((input) => (shared.get(input) as PlanNode).id)
-      const text = signature({ spec: node.spec, inputs })
-      const sql = 'SELECT id FROM operators WHERE prefix = ? AND signature = ?'
-      let id = this.#store.first<{ id: number }>(sql, prefix, text)?.id
-      if (id === undefined) {
-        id = increment(this.#store, 'id')
-        this.#store.exec('INSERT INTO operators VALUES (?, ?, ?, ?, 0)', id, prefix, text, node.kind)
-      }
+      const id = this.add(prefix, node.spec, node.kind, inputs)
       shared.set(node.id, { ...node, id, inputs })
     }
     return shared
+  }
+
+  /** Finds or adds one node. */
+  add(prefix: number, spec: PlanNode['spec'], kind: Kind, inputs: number[]): number {
+    const text = signature({ spec, inputs })
+    const sql = 'SELECT id FROM operators WHERE prefix = ? AND signature = ?'
+    const found = this.#store.first<{ id: number }>(sql, prefix, text)
+    if (found) return found.id
+    const id = increment(this.#store, 'id')
+    this.#store.exec('INSERT INTO operators VALUES (?, ?, ?, ?, 0)', id, prefix, text, kind)
+    return id
+  }
+
+  has(id: number): boolean {
+    return this.#store.first('SELECT 1 FROM operators WHERE id = ?', id) !== undefined
   }
 
   retain(ids: number[]): void {
@@ -105,7 +114,7 @@ export class SharedGraph {
   outline(prefix: number): (PlanNode & { refs: number })[] {
     const outlines = new Map<string, PlanNode['spec']>()
     return this.#operators(prefix, (spec) => {
-      const text = JSON.stringify(spec, ['op', 'over', 'stream', 'table'])
+      const text = JSON.stringify(spec, ['op', 'over', 'stream', 'table', 'element'])
       if (!outlines.has(text)) outlines.set(text, JSON.parse(text) as PlanNode['spec'])
       return outlines.get(text) as PlanNode['spec']
     })

@@ -55,10 +55,15 @@ export class Courier {
     this.#store = new Store(platform.db, MIGRATIONS)
   }
 
-  /** A new URL or secret may be the cure, so it ends every back-off. Even a repeat sets a lost alarm again. */
-  define({ id, channel, trigger, url, secret }: CourierDefinition): void {
+  /** Throws what `define` would, and stores nothing. */
+  check(url: string, secret: string): void {
     checkWebhookUrl(url, this.#network.allowed)
     checkSecret(secret)
+  }
+
+  /** A new URL or secret may be the cure, so it ends every back-off. Even a repeat sets a lost alarm again. */
+  define({ id, channel, trigger, url, secret }: CourierDefinition): void {
+    this.check(url, secret)
     const definition = { id, channel, trigger, url, secret }
     if (!this.#store.exists) {
       const totals = { pending: 0, pendingBytes: 0, delivered: 0, failed: 0 }

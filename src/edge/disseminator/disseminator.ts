@@ -15,6 +15,9 @@ const MIGRATIONS = [[CYCLE_TABLE]]
 /** How long a tick waits for its prefixes: one period, within these bounds. A later one ships in the next cycle. */
 const PATIENCE_MS = { least: 250, most: 5000 }
 
+/** A tick follows jobs' output through this many streams. The rest of a longer chain waits for the next. */
+const MAX_HOPS = 64
+
 type Timing = Pick<RevisedSettings, 'organization' | 'periodMs' | 'cycleRetentionMs' | 'revision'>
 
 interface Head {
@@ -130,15 +133,23 @@ export class Disseminator {
     if (!this.#stored) return
 
     const { periodMs } = head.settings
-    const heads = this.#streamHeads()
     let late = false
-    const work = [...this.#producers.values()].map(async (producer) => {
-      await producer.advance(heads, head.ticks, now, periodMs).catch(this.#report)
-      if (late && this.#stored) this.#arm(0)
-    })
+    const advance = async (producers: Producer[], hops: number): Promise<void> => {
+      const heads = this.#streamHeads()
+      const work = producers.map(async (producer) => {
+        await producer.advance(heads, head.ticks, now, periodMs).catch(this.#report)
+        const written = new Set(producer.takeWritten())
+        const fed =
+          written.size > 0 ? [...this.#producers.values()].filter((each) => each.rouse(written)) : []
+        if (!this.#stored) return
+        if (late) this.#arm(0)
+        else if (fed.length > 0 && hops < MAX_HOPS) await advance(fed, hops + 1)
+      })
+      await Promise.all(work)
+    }
     await this.#platform.within(
       Math.min(Math.max(periodMs, PATIENCE_MS.least), PATIENCE_MS.most),
-      Promise.all(work),
+      advance([...this.#producers.values()], 0),
     )
     late = true
     if (!this.#stored) return
@@ -260,8 +271,7 @@ export class Disseminator {
     const published = head.next > this.#head.next
     Object.assign(this.#head, head)
     for (const producer of producers) {
-      Object.assign(producer.state, producer.published())
-      producer.arrived = undefined
+      producer.markPublished()
       if (producer.erased) this.#producers.delete(producer.state.id)
     }
     if (published) this.#release()

@@ -91,13 +91,32 @@ export class Producer {
   /** Its state once what has arrived is published. */
   published(): ProducerState {
     if (!this.arrived) return this.state
-    const { planVersion, steps, ...rest } = this.arrived
+    const { planVersion, steps, wrote: _, ...rest } = this.arrived
     return {
       ...this.state,
       ...rest,
       produced: planVersion,
       acknowledged: steps.at(-1)?.step ?? this.state.acknowledged,
     }
+  }
+
+  /** The streams that it has written to. It says so once. */
+  takeWritten(): number[] {
+    return this.arrived?.wrote.splice(0) ?? []
+  }
+
+  /** Whether it may read any of the streams. If so, an answer with nothing to broadcast no longer keeps it from another turn. */
+  rouse(streams: Set<number>): boolean {
+    const { cursors } = this.arrived ?? this.state
+    if (!this.#busy && !Object.keys(cursors).some((id) => streams.has(Number(id)))) return false
+    if (this.arrived?.steps.length === 0) this.markPublished()
+    this.#passedOver = true
+    return true
+  }
+
+  markPublished(): void {
+    Object.assign(this.state, this.published())
+    this.arrived = undefined
   }
 
   /** It waits its turn, since an install that came after it would make the Prefix's storage anew. */

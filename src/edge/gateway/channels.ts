@@ -1,10 +1,12 @@
+import { inBatches } from '../../mashup/in-batches.ts'
 import { DEFAULT_STEPS } from '../../placement/algorithms.ts'
 import { Problem } from '../../problem.ts'
 import { type ChannelRef, keyOf } from '../directory.ts'
-import type { ChannelKey, Peers } from '../peers.ts'
+import { type ChannelKey, courierName, type Peers } from '../peers.ts'
 import { CRON_MS, replan } from '../planner/replan.ts'
 import type { Clock } from '../platform.ts'
 import type { ChannelSettings, RevisedSettings } from '../settings.ts'
+import { runErrands } from './errands.ts'
 import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
 import { settle } from './settle.ts'
@@ -74,6 +76,7 @@ export class Channels {
       await this.#peers.scheduler(channel.key).configure(channel.key, channel.settings)
       await settle(this.#peers, channel.key)
       await this.eraseDoomedStreams(channel.key)
+      await runErrands(this.#peers, channel)
     })
   }
 
@@ -96,15 +99,17 @@ export class Channels {
 
   async eraseDoomedStreams(key: ChannelKey): Promise<void> {
     const catalog = this.#peers.catalog(key)
-    for (const id of await catalog.doomedStreams()) {
+    await inBatches(await catalog.doomedStreams(), async (id) => {
       await this.#peers.stream(key, id).destroy()
       await catalog.forgetStream(id)
-    }
+    })
   }
 
-  /** Tells the Disseminator of a change in the Catalog, and waits until the prefixes have it. */
-  async propagate(key: ChannelKey): Promise<void> {
-    await this.#peers.disseminator(key).tend(await this.#peers.catalog(key).version())
+  /** Tells the Disseminator of a change in the Catalog, and waits until the prefixes have it. Gives its version. */
+  async propagate(key: ChannelKey): Promise<number> {
+    const version = await this.#peers.catalog(key).version()
+    await this.#peers.disseminator(key).tend(version)
+    return version
   }
 
   async #configure(ref: ChannelRef, changes: Partial<ChannelSettings>, replace: boolean): Promise<Channel> {
@@ -144,6 +149,9 @@ export class Channels {
     await this.#peers.disseminator(key).destroy()
     await this.#peers.catalog(key).close()
     await this.eraseDoomedStreams(key)
+    await inBatches(await this.#peers.catalog(key).couriers(), (id) =>
+      this.#peers.courier(courierName(key, id)).destroy(),
+    )
     await this.#peers.catalog(key).destroy()
     await this.#peers.settings(key).erase()
     await this.#peers.directory().forget(key)

@@ -2,6 +2,7 @@ import type { Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
 import { Channels } from './channels.ts'
 import { Cycles } from './cycles.ts'
+import { Jobs } from './jobs.ts'
 import { Pipes } from './pipes.ts'
 import { Streams } from './streams.ts'
 import { Subscriptions } from './subscriptions.ts'
@@ -17,6 +18,7 @@ export interface Gateway {
   subscriptions: Subscriptions
   cycles: Cycles
   pipes: Pipes
+  jobs: Jobs
 }
 
 export function createGateway(peers: Peers, clock: Clock): Gateway {
@@ -29,6 +31,7 @@ export function createGateway(peers: Peers, clock: Clock): Gateway {
     streams,
     types: new Types(peers),
     pipes: new Pipes(peers, clock, channels, streams),
+    jobs: new Jobs(peers, clock, channels),
     subscriptions: new Subscriptions(peers, channels),
     cycles: new Cycles(peers, clock),
   }

@@ -9,7 +9,7 @@ import { answerWithin, type Clock } from '../platform.ts'
 import { ITEM_TABLE } from '../scheduler/publisher.ts'
 import type { StoredPipe } from '../scheduler/repository.ts'
 import type { Scheduler } from '../scheduler/scheduler.ts'
-import { STREAM_DEFAULTS } from '../stream/definition.ts'
+import { checkUnowned, STREAM_DEFAULTS } from '../stream/definition.ts'
 import type { Channels } from './channels.ts'
 import type { Streams } from './streams.ts'
 
@@ -39,10 +39,11 @@ export class Pipes {
     const stream = pipe.schedule?.stream
     if (stream !== undefined) {
       await scheduler.checkPipe(name, pipe)
-      const known = (await this.#streams.list(channel)).some(
+      const known = (await this.#streams.list(channel)).find(
         (each) => each.name.toLowerCase() === stream.toLowerCase(),
       )
-      if (!known) await this.#streams.put(channel, { name: stream, schema: ITEM_TABLE, ...STREAM_DEFAULTS })
+      if (known) checkUnowned(known)
+      else await this.#streams.put(channel, { name: stream, schema: ITEM_TABLE, ...STREAM_DEFAULTS })
     }
     return scheduler.putPipe(name, pipe)
   }

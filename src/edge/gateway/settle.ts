@@ -1,3 +1,4 @@
+import { inBatches } from '../../mashup/in-batches.ts'
 import { Problem } from '../../problem.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { StreamDefinition } from '../stream/definition.ts'
@@ -11,11 +12,11 @@ export async function settle(peers: Peers, key: ChannelKey): Promise<void> {
   const catalog = peers.catalog(key)
   const types = await catalog.typesInUse()
   if (types.length > 0) await catalog.followTypes(await peers.directory().findFormats(types))
-  for (const stream of await catalog.unsettledStreams()) {
-    await define(peers, key, stream).catch((error) => {
+  await inBatches(await catalog.unsettledStreams(), (stream) =>
+    define(peers, key, stream).catch((error) => {
       if (!isProblem(error, 'unknown-stream')) throw error
-    })
-  }
+    }),
+  )
 }
 
 /** Tells a stream's object its definition, and erases it again if a deletion got in between, since nothing else would. */

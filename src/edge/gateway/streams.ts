@@ -1,7 +1,7 @@
 import type { Events, Schema } from '../../schema.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
-import { type StreamDefinition, shapeRefusal, type WantedStream } from '../stream/definition.ts'
+import { checkUnowned, type StreamDefinition, shapeRefusal, type WantedStream } from '../stream/definition.ts'
 import type { Idempotency, Receipt } from '../stream/receipts.ts'
 import type { StreamStatus } from '../stream/stream.ts'
 import type { Channels } from './channels.ts'
@@ -48,6 +48,7 @@ export class Streams {
 
   async delete(channel: string, name: string, force: boolean): Promise<void> {
     const { key } = await this.#channels.get(channel)
+    checkUnowned(await this.#peers.catalog(key).stream(name))
     await this.#peers.scheduler(key).checkUnpublished(name)
     await this.#peers.catalog(key).deleteStream(name, force)
     this.#recent.delete(`${key}/${name.toLowerCase()}`)
@@ -66,7 +67,9 @@ export class Streams {
       const cacheKey = `${key}/${name.toLowerCase()}`
       const lookUp = (): Promise<StreamDefinition> =>
         this.#recent.get(cacheKey, () => this.#peers.catalog(key).stream(name))
-      const append = async ({ id, schema }: StreamDefinition): Promise<Receipt> => {
+      const append = async (stream: StreamDefinition): Promise<Receipt> => {
+        const { id, schema } = stream
+        checkUnowned(stream)
         const { wake, ...receipt } = await this.#peers.stream(key, id).append(read(schema), idempotency, true)
         // The events are safe whether or not the wake arrives, and the cron covers one that is lost.
         if (wake) await Promise.allSettled([this.#peers.disseminator(key).wake()])
@@ -78,13 +81,13 @@ export class Streams {
         try {
           return await append(stream)
         } catch (error) {
-          if (!isProblem(error, 'unknown-stream', 'invalid-batch', 'conflict')) throw error
+          if (!isProblem(error, 'unknown-stream', 'invalid-batch', 'conflict', 'in-use')) throw error
           if (attempt === APPEND_ATTEMPTS) throw error
           // The stream may have been widened or made anew through another isolate, or that cut short.
           const known = stream
           this.#recent.delete(cacheKey)
           stream = await lookUp()
-          if (error.code !== 'invalid-batch') await define(this.#peers, key, stream)
+          if (isProblem(error, 'unknown-stream', 'conflict')) await define(this.#peers, key, stream)
           else if (stream.id === known.id && stream.revision === known.revision) throw error
         }
       }

@@ -52,6 +52,7 @@ export interface PlannedOperator {
   op: string
   /** The stream or local table, for a source. */
   reads?: string
+  element?: string
   inputs: number[]
   refs: number
   predicted?: Forecast['expected']
@@ -107,7 +108,9 @@ export function report(
       phone: operators.filter((node) => phone.has(node)).length,
       reason: modelled
         ? reasonFor(model, modelled, settings.placement, notes?.algorithm, notes?.held[id])
-        : 'Nobody listens. The edge keeps its running state.',
+        : query.job
+          ? 'It is part of a job, which runs on the edge.'
+          : 'Nobody listens. The edge keeps its running state.',
       sharesWith: sharersOf(query),
       ...(modelled?.measured && compare((costs) => costs.queries[q])),
       operators: nodes.map((node) => ({
@@ -145,7 +148,8 @@ function operatorsOf({ prefixes, streams }: Survey, forecasts: Forecasts): Plann
       const { id, inputs, refs, spec } = node
       const { tick: _, ...measured } = forecasts[id]?.latest ?? {}
       const rates = forecasts[id] && { predicted: forecasts[id].expected, measured }
-      return { id, prefix, op: spec.op, reads: sourceName(node), inputs, refs, ...rates }
+      const element = spec.op === 'element' ? spec.element : undefined
+      return { id, prefix, op: spec.op, reads: sourceName(node), element, inputs, refs, ...rates }
     }),
   )
 }

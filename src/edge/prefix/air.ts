@@ -82,3 +82,7 @@ export function leftTheAir(): Problem {
     'The query is not on the air: it was replaced or deleted, or its last lease ended.',
   )
 }
+
+export function missedEvents(): Problem {
+  return new Problem('gap', 'Events were dropped from a stream before the query could read them.')
+}

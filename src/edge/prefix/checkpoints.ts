@@ -18,6 +18,9 @@ export class Checkpoints {
   /** By node id, the watermarks last recorded. */
   readonly #watermarks = new Map<number, string>()
 
+  /** By node id, what was last stored of an operator that has no journal. */
+  readonly #saved = new Map<number, unknown>()
+
   constructor(store: Store) {
     this.#store = store
   }
@@ -27,6 +30,7 @@ export class Checkpoints {
     const saved = this.#store.record('state', id)
     if (saved === undefined) return false
     stateOf(operator).load(saved)
+    if (operator.prepare) this.#saved.set(id, saved)
     const journal = { entries: 0, rows: 0 }
     for (const seq of this.#store.sequence(journalOf(id))) {
       const reader = new Reader(this.#store.blob(journalOf(id), seq) as Uint8Array)
@@ -40,13 +44,21 @@ export class Checkpoints {
   }
 
   snapshot(id: number, operator: Operator): void {
-    this.#store.putRecord('state', stateOf(operator).save(), id)
+    const saved = stateOf(operator).save()
+    if (this.#saved.get(id) === saved) return
+    if (operator.prepare) this.#saved.set(id, saved)
+    this.#store.putRecord('state', saved, id)
     this.#store.deleteBlobs(journalOf(id))
     this.#journals.set(id, { entries: 0, rows: 0 })
   }
 
   /** Records that the operator has just taken `inputs`, if those can have changed it. */
   record(id: number, operator: Operator, inputs: Batch[]): void {
+    // A user's code need not give the same answer twice, so it cannot be rebuilt from a journal.
+    if (operator.prepare) {
+      this.snapshot(id, operator)
+      return
+    }
     const watermarks = operator.due ? inputs.map((input) => input.watermark).join() : ''
     if (rowsIn(inputs) === 0 && watermarks === (this.#watermarks.get(id) ?? '')) return
     this.#watermarks.set(id, watermarks)
@@ -70,6 +82,7 @@ export class Checkpoints {
       this.#store.deleteBlobs(journalOf(id))
       this.#journals.delete(id)
       this.#watermarks.delete(id)
+      this.#saved.delete(id)
     }
   }
 }

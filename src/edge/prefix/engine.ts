@@ -1,4 +1,5 @@
 import { encodeKeyframe } from '../../broadcast/encode.ts'
+import { ElementOperator } from '../../elements/operator.ts'
 import type { Cut } from '../../graph/cuts.ts'
 import { needsHistory } from '../../graph/pins.ts'
 import {
@@ -13,15 +14,18 @@ import {
 import { LIMITS } from '../../limits.ts'
 import { type Apply, type Flows, type Operators, runStep } from '../../operators/dataflow.ts'
 import { createEdgeOperator } from '../../operators/edge.ts'
-import { EMPTY, type Operator } from '../../operators/operator.ts'
+import { type Batch, EMPTY, type Operator } from '../../operators/operator.ts'
 import { newestClosedEnd } from '../../operators/panes.ts'
 import { Problem } from '../../problem.ts'
-import type { Remote } from '../platform.ts'
-import type { Stream } from '../stream/stream.ts'
+import type { Peers } from '../peers.ts'
+import type { Clock } from '../platform.ts'
 import type { Checkpoints } from './checkpoints.ts'
+import { Elements } from './elements.ts'
+import { type Inputs, type Progress, watermarkOf } from './intake.ts'
 import type { PrefixPlan, PrefixQuery } from './plan.ts'
 import { keyframeTooLarge, Replay } from './replay.ts'
-import { type Progress, Sources, watermarkOf } from './sources.ts'
+import { Sources } from './sources.ts'
+import { Taps } from './taps.ts'
 
 /** How often a result that reads now() is brought up to date when nothing else happens. */
 export const CLOCK_STEP_MS = 10_000
@@ -36,19 +40,23 @@ export type Failures = Map<number, Problem>
 export class Engine {
   readonly queries: PrefixQuery[]
   readonly graph: Graph
-  readonly sources: Sources
+  readonly inputs: Inputs
+  readonly elements: Elements
   readonly operators: Operators = new Map()
   /** The nodes whose state is checkpointed. */
   readonly historic: PlanNode[]
   /** Each node on the air, with the nodes that phones run on its output and that go by its watermark. */
   readonly onAir = new Map<number, PlanNode[]>()
   readonly #nodes: PlanNode[]
+  readonly #sources: Sources
+  readonly #create: (node: PlanNode) => Operator
 
   /** Takes over those of `running` that it needs. The others come with `start`. */
   constructor(
     plan: PrefixPlan,
     queries: PrefixQuery[],
-    stream: (id: number) => Remote<Stream>,
+    peers: Pick<Peers, 'stream' | 'elements'>,
+    clock: Clock,
     running?: Operators,
   ) {
     this.queries = queries
@@ -57,7 +65,15 @@ export class Engine {
       queries.flatMap((query) => query.roots),
     )
     this.graph = graphOf(this.#nodes)
-    this.sources = new Sources(plan.id, this.graph, stream)
+    const stream = (id: number): ReturnType<Peers['stream']> => peers.stream(plan.channel, id)
+    this.#sources = new Sources(plan.id, this.graph, stream)
+    const isTapped = this.#nodes.some(({ spec }) => spec.op === 'tap')
+    this.inputs = isTapped ? new Taps(plan, this.graph, stream) : this.#sources
+    this.elements = new Elements(this.graph, this.operators, plan.listened)
+    this.#create = (node) =>
+      node.spec.op === 'element'
+        ? new ElementOperator(node.spec, peers.elements(node.spec.service), () => clock.now())
+        : (createEdgeOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator)
     this.historic = this.#nodes.filter((node) => needsHistory(this.graph, node))
     for (const [id, operator] of running ?? []) if (this.graph.has(id)) this.operators.set(id, operator)
     for (const query of queries) {
@@ -77,12 +93,14 @@ export class Engine {
     const missing = (nodes: PlanNode[]): PlanNode[] =>
       nodes.filter((node) => node.inputs.length > 0 && !this.operators.has(node.id))
     for (const node of missing(this.historic)) {
-      const operator = createEdgeOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator
-      if (checkpoints.restore(node.id, operator)) this.operators.set(node.id, operator)
+      const operator = this.#create(node)
+      // A new element starts with the next event, and has no past to catch up on.
+      if (checkpoints.restore(node.id, operator) || node.spec.op === 'element')
+        this.operators.set(node.id, operator)
     }
 
     const failures: Failures = new Map()
-    const replay = new Replay(this.graph, this.operators, this.sources, at, guarded(failures))
+    const replay = new Replay(this.graph, this.operators, this.#sources, at, guarded(failures))
     const adopt = (ids: number[], operators: Operators): void => {
       for (const id of ids) this.operators.set(id, operators.get(id) as Operator)
     }
@@ -92,7 +110,7 @@ export class Engine {
 
     const stateful: number[] = []
     for (const node of missing(this.#nodes)) {
-      const operator = createEdgeOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator
+      const operator = this.#create(node)
       if (operator.state) stateful.push(node.id)
       else this.operators.set(node.id, operator)
     }
@@ -101,10 +119,22 @@ export class Engine {
   }
 
   /** `flows` gains every operator's output. An operator that fails stops only what depends on it. */
-  step(flows: Flows): Failures {
+  async step(flows: Flows): Promise<Failures> {
     const failures: Failures = new Map()
-    runStep(this.#nodes, this.operators, flows, guarded(failures))
+    const apply = guarded(failures)
+    for (const node of this.#nodes) {
+      const operator = this.operators.get(node.id)
+      if (operator?.prepare) await operator.prepare(node.inputs.map((id) => flows.get(id) ?? EMPTY))
+      if (operator) runStep([node], this.operators, flows, apply)
+    }
     return this.#withinMemory(failures)
+  }
+
+  /** The rows of a node that is a table, after the step at `at`. */
+  async contents(id: number, at: Progress): Promise<Batch> {
+    return (await new Replay(this.graph, this.operators, this.#sources, at).keyframe([id], [])).get(
+      id,
+    ) as Batch
   }
 
   /** The payload that starts `query` on a phone, with the given cut, after the step at `at`. */
@@ -115,7 +145,7 @@ export class Engine {
     since: Record<number, number>,
   ): Promise<Uint8Array> {
     const later = this.#lookingBackAfter(query, cut)
-    const flows = await new Replay(this.graph, this.operators, this.sources, at).keyframe(cut, later)
+    const flows = await new Replay(this.graph, this.operators, this.#sources, at).keyframe(cut, later)
     const starts = upstream(this.graph, query.roots).flatMap((node) => since[node.id] ?? [])
     const payload = encodeKeyframe({
       time: at.time,
@@ -128,7 +158,8 @@ export class Engine {
 
   /** For each stream, the watermark at which an operator next has something to give, or now() is stale. */
   awaited(at: Progress): Record<number, number> {
-    return this.#perStream(at, (node, port) => this.operators.get(node.id)?.due?.(port) ?? Infinity)
+    const due = (node: PlanNode, port: number): number => this.operators.get(node.id)?.due?.(port) ?? Infinity
+    return this.inputs.awaited?.(at) ?? this.#perStream(at, due)
   }
 
   /** The same, with empty windows too. */
@@ -145,9 +176,9 @@ export class Engine {
     return this.#followedClocks().includes(undefined) ? at.time + CLOCK_STEP_MS : null
   }
 
-  /** The streams, if any, of each now() that a table on the air changes with. Events meet theirs only once. */
+  /** The streams, if any, of each now() that a table on the air or in a job changes with. Events meet theirs only once. */
   #followedClocks(): (number | undefined)[] {
-    const roots = this.queries.flatMap(({ cut, roots }) => (cut ? roots : []))
+    const roots = this.queries.flatMap(({ cut, job, roots }) => (cut || job ? roots : []))
     return upstream(this.graph, roots, (id) => this.graph.get(id)?.kind !== 'table').flatMap(({ spec }) =>
       spec.op === 'clock' ? (spec.streams ?? [undefined]) : [],
     )

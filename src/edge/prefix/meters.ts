@@ -4,7 +4,8 @@ import type { Flows } from '../../operators/dataflow.ts'
 import type { Batch } from '../../operators/operator.ts'
 import { newestClosedEnd } from '../../operators/panes.ts'
 import { encodeIfFits } from './encoding.ts'
-import { drivingStream, type Progress, watermarkOf } from './sources.ts'
+import { type Progress, watermarkOf } from './intake.ts'
+import { drivingStream } from './sources.ts'
 
 /** A segment's descriptor and checksum, near enough. */
 const SEGMENT_OVERHEAD_BYTES = 13

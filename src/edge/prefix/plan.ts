@@ -1,6 +1,26 @@
 import type { Cut } from '../../graph/cuts.ts'
 import type { PlanNode } from '../../graph/plan.ts'
+import type { Column } from '../../schema.ts'
 import type { ChannelKey } from '../peers.ts'
+import type { Selection } from '../stream/selection.ts'
+
+export interface StreamSink {
+  stream: number
+  /** For each of the stream's columns, the root's. */
+  columns: number[]
+  /** The stream's watermark is the root's less this. Without it the stream goes by its events' times. */
+  delayMs?: number
+}
+
+export interface CourierSink {
+  courier: number
+  columns: Column[]
+  /** A row that replaces one with its key has not entered the result. */
+  key?: number[]
+}
+
+/** Where a job's query sends its output. */
+export type Sink = StreamSink | CourierSink
 
 export interface PrefixQuery {
   id: number
@@ -8,6 +28,17 @@ export interface PrefixQuery {
   roots: number[]
   /** Absent while nobody listens. */
   cut?: Cut
+  /** Only on a part of a job, which has one root. `resumed` rises when it is to start again after a failure. */
+  job?: { sink?: Sink; resumed: number }
+}
+
+/** One stream that a tap takes. */
+export interface Connection {
+  stream: number
+  kind: 'events' | 'timed' | 'table'
+  selection: Selection
+  /** For each of the tap's columns, the stream's. */
+  columns: number[]
 }
 
 /** What one Prefix is to run, as the Catalog hands it out. */
@@ -18,4 +49,25 @@ export interface PrefixPlan {
   version: number
   nodes: PlanNode[]
   queries: PrefixQuery[]
+  /** By tap. A plan's sources are all taps, or none is. */
+  connections: Record<number, Connection[]>
+  /** The streams that came after their readers, which therefore begin at their first event. */
+  fromStart: number[]
+  /** The output ports, by node id, that something reads. */
+  listened: number[]
+}
+
+export function resumedIn(plan: PrefixPlan, before: PrefixPlan | undefined): PrefixQuery[] {
+  const times = new Map(before?.queries.map(({ id, job }) => [id, job?.resumed]))
+  return plan.queries.filter(({ id, job }) => job && job.resumed > (times.get(id) ?? Infinity))
+}
+
+/** Whether a plan lacks a query or a connection that the one before had. */
+export function takesAway(plan: PrefixPlan, before: PrefixPlan): boolean {
+  const partsOf = ({ queries, connections }: PrefixPlan): string[] => [
+    ...queries.map(({ id }) => `${id}`),
+    ...Object.entries(connections).flatMap(([tap, all]) => all.map(({ stream }) => `${tap}/${stream}`)),
+  ]
+  const kept = new Set(partsOf(plan))
+  return partsOf(before).some((part) => !kept.has(part))
 }

@@ -7,30 +7,27 @@ import { Problem, type ProblemBody } from '../../problem.ts'
 import type { Peers } from '../peers.ts'
 import { Lane, type Platform } from '../platform.ts'
 import { Store } from '../store.ts'
-import { ending, intoSteps, leftTheAir, type Payload, payloadsOf } from './air.ts'
+import { ending, intoSteps, leftTheAir, missedEvents, type Payload, payloadsOf } from './air.ts'
+import { Attachments } from './attachments.ts'
 import { Checkpoints } from './checkpoints.ts'
+import { Deliveries } from './deliveries.ts'
 import { Engine, type Failures } from './engine.ts'
+import { firstHead, type Head, only } from './head.ts'
+import type { Intake } from './intake.ts'
 import { Keyframes } from './keyframes.ts'
 import * as meters from './meters.ts'
 import { Outbox, type Step } from './outbox.ts'
-import type { PrefixPlan, PrefixQuery } from './plan.ts'
-import type { Progress } from './sources.ts'
+import { noteGap, type Outflow, openings, outflowOf, outletsFor, refusal, sizesOf } from './outlets.ts'
+import { type PrefixPlan, type PrefixQuery, resumedIn, takesAway } from './plan.ts'
+import { type QueryStatus, statusOf } from './status.ts'
 
 const MIGRATIONS = [[]]
 
 const STEPS_PER_CALL = 8
+/** How soon a sink that is full is tried again. */
+const REFUSED_MS = 5000
 
-/** All that changes from step to step, stored as one record. */
-interface Head extends Progress {
-  step: number
-  /** By segment id, the last step that had that segment. */
-  lastSteps: Record<number, number>
-  /** By query id. A failed query stays stopped until the plan drops it. */
-  failed: Record<number, ProblemBody>
-  /** By node id, the time from which a checkpointed operator counts. */
-  since: Record<number, number>
-  meters: meters.Meters
-}
+type Callees = Pick<Peers, 'stream' | 'courier' | 'elements'>
 
 export interface Production {
   planVersion: number
@@ -41,6 +38,8 @@ export interface Production {
   cursors: Record<number, number>
   awaited: Record<number, number>
   dueAt: number | null
+  /** The streams that its jobs have written to since it last said. */
+  wrote: number[]
 }
 
 export interface Measurement {
@@ -51,37 +50,54 @@ export interface Measurement {
 /** One shared prefix and the edge's side of the queries that share it. It advances in atomic steps. */
 export class Prefix {
   readonly #platform: Platform
-  readonly #peers: Pick<Peers, 'stream'>
+  readonly #peers: Callees
   readonly #store: Store
   readonly #outbox: Outbox
+  readonly #deliveries: Deliveries
+  readonly #attachments: Attachments
+  readonly #wrote = new Set<number>()
   readonly #lane = new Lane()
   readonly #keyframes = new Keyframes()
   #checkpoints!: Checkpoints
   #plan: PrefixPlan | undefined
   #head!: Head
   #engine: Engine | undefined
+  #refusal: Problem | undefined
 
-  constructor(platform: Platform, peers: Pick<Peers, 'stream'>) {
+  constructor(platform: Platform, peers: Callees) {
     this.#platform = platform
     this.#peers = peers
     this.#store = new Store(platform.db, MIGRATIONS)
     this.#outbox = new Outbox(this.#store)
+    this.#deliveries = new Deliveries(this.#store, peers)
+    this.#attachments = new Attachments(this.#store, peers)
     this.#load()
   }
 
   /** Switches to a plan, at a step of its own that tells phones of moved cuts and ended queries. */
-  install(plan: PrefixPlan, tick: number): Promise<void> {
+  async install(plan: PrefixPlan, tick: number): Promise<void> {
+    await this.#exclusively(() => this.#windDown(plan)).catch(this.#report)
     return this.#exclusively(async () => {
       if (plan.version <= (this.#plan?.version ?? 0)) return
       const head = this.#head
       const before = new Map(this.#live().map((query) => [query.id, query.cut]))
-      head.failed = only(head.failed, new Set(plan.queries.map((query) => query.id)))
+      const resumed = resumedIn(plan, this.#plan)
+      head.outlets = outletsFor(plan.queries, head.outlets)
+      for (const { id } of resumed) if (head.failed[id]) noteGap(head.outlets[id])
+      head.failed = only(
+        head.failed,
+        new Set(plan.queries.filter((each) => !resumed.includes(each)).map(({ id }) => id)),
+      )
       head.time ||= this.#platform.now()
       this.#plan = plan
       const engine = this.#build(this.#engine?.operators)
-      await this.#attach(engine)
+      await this.#attachments.attach(plan, engine.inputs.spans, head)
       const { failures, newborn, since } = await engine.start(head, this.#checkpoints)
       Object.assign(head.since, Object.fromEntries(since))
+      const elements = engine.elements
+        .running()
+        .filter(([id]) => resumed.some(({ roots }) => roots[0] === id))
+      for (const [, element] of elements) element.resume()
 
       const marks = this.#stop(engine, failures)
       for (const query of this.#live()) {
@@ -105,7 +121,7 @@ export class Prefix {
       this.#commit(steps, () => {
         this.#store.putRecord('plan', plan)
         this.#checkpoints.keepOnly((id) => graph.has(id))
-        for (const id of newborn)
+        for (const id of [...newborn, ...elements.map(([each]) => each)])
           if (graph.has(id)) this.#checkpoints.snapshot(id, operators.get(id) as Operator)
       })
       await this.#detachUnused()
@@ -117,20 +133,31 @@ export class Prefix {
     return this.#exclusively(async () => {
       const planVersion = this.#installed().version
       this.#outbox.acknowledge(acknowledged)
-      const behind = await this.#catchUp()
+      const behind = await this.#catchUp().catch((error: Error) => {
+        this.#noteStall(error)
+        throw error
+      })
+      this.#noteStall(this.#refusal)
       await this.#detachUnused()
       const engine = await this.#running()
       const { steps, more } = this.#outbox.pending()
       const { positions } = this.#head
+      const wrote = [...this.#wrote]
+      this.#wrote.clear()
       return {
         planVersion,
         steps,
         behind: behind || more,
-        cursors: Object.fromEntries([...engine.sources.spans.keys()].map((id) => [id, positions[id].cursor])),
+        cursors: Object.fromEntries([...engine.inputs.spans.keys()].map((id) => [id, positions[id].cursor])),
         awaited: engine.awaited(this.#head),
-        dueAt: engine.clockDueAt(this.#head),
+        dueAt: this.#refusal ? this.#platform.now() + REFUSED_MS : engine.clockDueAt(this.#head),
+        wrote,
       }
     })
+  }
+
+  status(queries: number[]): Promise<QueryStatus | undefined> {
+    return statusOf(this.#store, this.#peers, queries)
   }
 
   /** The segment that starts a query on a phone. It shows everything acknowledged before the call. */
@@ -171,7 +198,8 @@ export class Prefix {
   }
 
   /** Erases the object. Its streams were let go by the empty plan before this, or go with the channel. */
-  destroy(): Promise<void> {
+  async destroy(): Promise<void> {
+    await this.#exclusively(() => this.#shutDown(new Set())).catch(this.#report)
     return this.#exclusively(async () => {
       await this.#store.erase()
       this.#load()
@@ -189,12 +217,18 @@ export class Prefix {
   }
 
   #load(): void {
-    const empty = { step: 0, time: 0, positions: {}, lastSteps: {}, failed: {}, since: {}, meters: {} }
     this.#plan = this.#store.record('plan')
-    this.#head = this.#store.record('head') ?? empty
+    this.#head = this.#store.record('head') ?? firstHead()
     this.#checkpoints = new Checkpoints(this.#store)
     this.#engine = undefined
     this.#keyframes.forget()
+  }
+
+  readonly #report = (error: unknown): void => this.#platform.report(error)
+
+  /** A Prefix has jobs' queries or phones', and never both. */
+  get #runsJobs(): boolean {
+    return this.#plan?.queries[0]?.job !== undefined
   }
 
   #installed(): PrefixPlan {
@@ -207,8 +241,7 @@ export class Prefix {
   }
 
   #build(running?: Operators): Engine {
-    const plan = this.#installed()
-    return new Engine(plan, this.#live(), (id) => this.#peers.stream(plan.channel, id), running)
+    return new Engine(this.#installed(), this.#live(), this.#peers, this.#platform, running)
   }
 
   async #running(): Promise<Engine> {
@@ -244,30 +277,108 @@ export class Prefix {
     return this.#keyframes.keep(id, segment)
   }
 
-  /** Steps until there is no new input. Gives true if it had to stop sooner. */
+  /** Steps until there is no new input, or a sink is full. Gives true if it had to stop sooner. */
   async #catchUp(): Promise<boolean> {
-    for (let steps = 0; steps < STEPS_PER_CALL && !this.#outbox.isFull; steps++) {
+    for (let steps = 0, more = true; ; steps++) {
+      if (!(await this.#deliver()) || !more) return false
+      if (steps === STEPS_PER_CALL || this.#outbox.isFull) return true
       const engine = await this.#running()
+      const opening = await openings(engine, this.#head.outlets, this.#head)
+      if (opening.deliveries.length + opening.failures.size > 0) {
+        this.#send(engine, [], opening)
+        continue
+      }
       const now = this.#platform.now()
-      const { flows, after, moved, more } = await engine.sources.next(this.#head, now)
-      if (!moved && now < (engine.clockDueAt(this.#head) ?? Infinity)) return false
-
-      const failures = engine.step(flows)
-      const { payloads, oversized } = payloadsOf(engine, flows, failures)
-      meters.count(this.#head.meters, flows, new Map(payloads.map(({ id, bytes }) => [id, bytes.length])))
-      Object.assign(this.#head, after)
-      const ends = this.#stop(engine, failures, oversized)
-      this.#commit([[...payloads, ...ends]], () => {
-        if (ends.length > 0) this.#shed(engine)
-        const { historic, operators } = this.#engine as Engine
-        for (const { id, inputs } of historic) {
-          const batches = inputs.map((input) => flows.get(input) ?? EMPTY)
-          this.#checkpoints.record(id, operators.get(id) as Operator, batches)
-        }
-      })
-      if (!more) return false
+      const intake = await engine.inputs.next(this.#head, now)
+      const isDue = engine.elements.notify(intake.gaps) || now >= (engine.clockDueAt(this.#head) ?? Infinity)
+      if (!intake.moved && !isDue) return false
+      await this.#step(engine, intake)
+      more = intake.more || intake.gaps.length > 0
     }
-    return true
+  }
+
+  async #step(engine: Engine, intake: Intake): Promise<void> {
+    const { flows, after, gaps } = intake
+    const failures = await engine.step(flows)
+    const { payloads, oversized } = payloadsOf(engine, flows, failures)
+    const sizes = this.#runsJobs
+      ? sizesOf(flows)
+      : new Map(payloads.map(({ id, bytes }) => [id, bytes.length]))
+    meters.count(this.#head.meters, flows, sizes)
+    Object.assign(this.#head, after)
+    const ends = this.#stop(engine, failures, oversized)
+    const going = engine.queries.filter(({ id }) => !this.#head.failed[id])
+    const misled = (gaps.length > 0 ? going : []).filter(
+      ({ cut, roots }) => cut && upstream(engine.graph, roots).some(({ id }) => gaps.includes(id)),
+    )
+    const segments = [...payloads, ...ends, ...misled.map(({ id }) => ending(id, missedEvents()))]
+    this.#send(engine, segments, outflowOf(engine, going, this.#head.outlets, intake, sizes), () => {
+      const { historic, operators } = this.#engine as Engine
+      for (const { id, inputs } of historic) {
+        const batches = inputs.map((input) => flows.get(input) ?? EMPTY)
+        this.#checkpoints.record(id, operators.get(id) as Operator, batches)
+      }
+    })
+    // Windows hold events that the log has dropped, so they would no longer agree with a keyframe.
+    if (gaps.length > 0) this.#engine = undefined
+  }
+
+  /** Commits a step with its deliveries, and gives up what only the queries that have now failed used. */
+  #send(
+    engine: Engine,
+    segments: Payload[],
+    { deliveries, failures }: Outflow,
+    alsoWrite?: () => void,
+  ): void {
+    const head = this.#head
+    for (const [id, problem] of failures) head.failed[id] = problem.toJSON()
+    const first = head.delivered + 1
+    head.delivered += deliveries.length
+    this.#commit([segments], () => {
+      if (engine.queries.some(({ id }) => head.failed[id])) this.#shed(engine)
+      for (const [i, delivery] of deliveries.entries()) this.#deliveries.add(first + i, delivery)
+      alsoWrite?.()
+    })
+  }
+
+  /** Says whether the sinks have taken all. Until they have, no more input is read. */
+  async #deliver(): Promise<boolean> {
+    if (this.#head.delivered === 0) return true
+    const live = new Set(this.#live().map(({ id }) => id))
+    const { streams, rejected, refusal } = await this.#deliveries.flush(this.#installed().channel, (id) =>
+      live.has(id),
+    )
+    for (const stream of streams) this.#wrote.add(stream)
+    this.#refusal = refusal
+    if (rejected.size === 0) return !refusal
+    this.#send(await this.#running(), [], { deliveries: [], failures: rejected })
+    return this.#deliver()
+  }
+
+  #noteStall(cause: Error | undefined): void {
+    if (!this.#runsJobs) return
+    const message = cause?.message ?? null
+    if (message !== (this.#store.record('stalled') ?? null)) this.#store.putRecord('stalled', message)
+  }
+
+  /** Before a plan that takes something from a job or resumes it, jobs get the input that was acknowledged until now. */
+  async #windDown(next: PrefixPlan): Promise<void> {
+    const plan = this.#plan
+    if (!plan || next.version <= plan.version || !this.#runsJobs) return
+    if (!takesAway(next, plan) && resumedIn(next, plan).length === 0) return
+    await this.#catchUp().catch((error) => {
+      if (!(error instanceof Problem)) throw error
+      this.#load()
+    })
+    await this.#shutDown(new Set(next.nodes.map(({ id }) => id)))
+  }
+
+  async #shutDown(kept: Set<number>): Promise<void> {
+    if (!this.#plan?.nodes.some(({ id, spec }) => spec.op === 'element' && !kept.has(id))) return
+    for (const [id, element] of (await this.#running()).elements.running()) {
+      const fault = kept.has(id) ? undefined : await element.shutdown().catch((error: Error) => error.message)
+      if (fault) this.#report(`An element's shutdown failed. ${fault}`)
+    }
   }
 
   /** Ends one or more steps: their segments, the cursors and whatever `alsoWrite` stores go in one transaction. */
@@ -323,40 +434,7 @@ export class Prefix {
     return bytes instanceof Problem ? this.#fail(query, bytes) : { kind: 'keyframe', id: query.id, bytes }
   }
 
-  /** The streams are noted first, so that a crash cannot leave one holding events for a reader that forgot it. */
-  async #attach({ sources }: Engine): Promise<void> {
-    const { channel, id: reader } = this.#installed()
-    const { positions } = this.#head
-    this.#store.create(() =>
-      this.#store.putRecord('attached', [...new Set([...this.#attached(), ...sources.spans.keys()])]),
-    )
-    for (const [id, spanMs] of sources.spans) {
-      positions[id] = await this.#peers.stream(channel, id).attach(reader, spanMs, positions[id])
-    }
-  }
-
   async #detachUnused(): Promise<void> {
-    const { channel, id: reader } = this.#installed()
-    const { spans } = (await this.#running()).sources
-    const unused = this.#attached().filter((id) => !spans.has(id))
-    if (unused.length === 0) return
-    this.#head.positions = only(this.#head.positions, spans)
-    this.#store.putRecord('head', this.#head)
-    await Promise.all(unused.map((id) => this.#peers.stream(channel, id).detach(reader)))
-    this.#store.putRecord('attached', [...spans.keys()])
+    await this.#attachments.detachUnused(this.#installed(), (await this.#running()).inputs.spans, this.#head)
   }
-
-  #attached(): number[] {
-    return this.#store.record<number[]>('attached') ?? []
-  }
-}
-
-function only<T>(byId: Record<number, T>, wanted: { has(id: number): boolean }): Record<number, T> {
-  return Object.fromEntries(Object.entries(byId).filter(([id]) => wanted.has(Number(id))))
-}
-
-/** A limit is an answer about one query. Any other error is the object's. */
-function refusal(error: unknown): Problem {
-  if (error instanceof Problem && error.code === 'limit-exceeded') return error
-  throw error
 }

@@ -17,7 +17,8 @@ import { createEdgeOperator } from '../../operators/edge.ts'
 import type { Batch } from '../../operators/operator.ts'
 import { newestClosedEnd } from '../../operators/panes.ts'
 import { Problem } from '../../problem.ts'
-import { drivingStream, type Progress, type Sources, streamOf, watermarkOf } from './sources.ts'
+import { type Progress, watermarkOf } from './intake.ts'
+import { drivingStream, type Sources, streamOf } from './sources.ts'
 
 /** The watermark of a stream whose replay has yet to begin. It holds back what reads that stream with others. */
 const NOT_BEGUN = Number.MIN_SAFE_INTEGER / 2

@@ -6,18 +6,8 @@ import type { Flows } from '../../operators/dataflow.ts'
 import { type Batch, leastWatermark } from '../../operators/operator.ts'
 import { fitRows } from '../../schema.ts'
 import type { Remote } from '../platform.ts'
-import type { Page, Position } from '../stream/log.ts'
 import type { Stream } from '../stream/stream.ts'
-
-const PAGE_ROWS = 20_000
-
-/** Where a Prefix stands in its inputs. */
-export interface Progress {
-  /** By stream id. */
-  positions: Record<number, Position>
-  /** The clock at the last step. */
-  time: number
-}
+import { type Inputs, type Intake, PAGE_ROWS, type Progress, readPages } from './intake.ts'
 
 export function streamOf({ spec }: PlanNode): number {
   return (spec as ScanSpec).stream
@@ -28,17 +18,12 @@ export function drivingStream(graph: Graph, node: PlanNode): number {
   return streamOf(spine(graph, node.id)[0])
 }
 
-export function watermarkOf({ positions }: Progress, stream: number): number {
-  return positions[stream].watermark ?? -Infinity
-}
-
 /** The source nodes of one graph, fed from Streams and from the clock. */
-export class Sources {
+export class Sources implements Inputs {
   readonly #reader: number
   readonly #stream: (id: number) => Remote<Stream>
   readonly #nodes: PlanNode[]
   readonly #pageRows: number
-  /** For each stream read, how far back from its watermark the windows on it reach. */
   readonly spans = new Map<number, number>()
 
   constructor(reader: number, graph: Graph, stream: (id: number) => Remote<Stream>) {
@@ -58,31 +43,17 @@ export class Sources {
     this.#pageRows = Math.min(PAGE_ROWS, Math.ceil(LIMITS.stepRows / 4 / copies))
   }
 
-  /** The next step's input and the progress that it makes, or nothing if no stream has moved. */
-  async next(
-    before: Progress,
-    time: number,
-  ): Promise<{ flows: Flows; after: Progress; moved: boolean; more: boolean }> {
+  async next(before: Progress, time: number): Promise<Intake> {
     const tables = this.#nodes
       .filter(({ spec, kind }) => spec.op === 'scan' && kind === 'table')
       .map(streamOf)
-    const read = (ids: number[]): Promise<[number, Page][]> =>
-      Promise.all(
-        ids.map(async (id): Promise<[number, Page]> => {
-          const page = await this.#stream(id).read(this.#reader, before.positions[id], this.#pageRows)
-          return [id, page]
-        }),
-      )
-    // Tables are read second and to their end, so that an event meets every change acknowledged before it.
-    const events = await read([...this.spans.keys()].filter((id) => !tables.includes(id)))
-    const changes = await read([...new Set(tables)])
-    const pages = new Map(changes.some(([, page]) => page.more) ? changes : [...events, ...changes])
-
-    const after: Progress = { positions: { ...before.positions }, time: Math.max(time, before.time) }
-    for (const [id, { position }] of pages) {
-      const watermark = Math.max(position.watermark ?? -Infinity, watermarkOf(before, id))
-      after.positions[id] = { cursor: position.cursor, watermark: watermark === -Infinity ? null : watermark }
-    }
+    const { pages, after, moved, more } = await readPages(
+      [...this.spans.keys()],
+      new Set(tables),
+      before,
+      time,
+      (id) => this.#stream(id).read(this.#reader, before.positions[id], this.#pageRows),
+    )
     const flows: Flows = new Map()
     for (const node of this.#nodes) {
       const page = pages.get(streamOf(node))
@@ -98,13 +69,8 @@ export class Sources {
         })
       }
     }
-    const all = [...pages.values()]
-    return {
-      flows,
-      after,
-      moved: all.some((page) => page.entries.length > 0),
-      more: all.some((page) => page.more),
-    }
+    const gaps = this.#nodes.filter((node) => pages.get(streamOf(node))?.gap).map((node) => node.id)
+    return { flows, after, gaps, moved, more }
   }
 
   /** The rows of a table or a clock. */

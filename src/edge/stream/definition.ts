@@ -12,6 +12,10 @@ export interface WantedStream {
   idleMs: number
   retentionMs: number
   private: boolean
+  /** What gives when a reader falls behind retention: producers are refused, or the reader misses events. */
+  overflow: 'refuse' | 'drop'
+  /** The job or tap that alone writes it, such as `jobs/spikes`. */
+  owner?: string
 }
 
 export interface StreamDefinition extends WantedStream {
@@ -22,7 +26,26 @@ export interface StreamDefinition extends WantedStream {
   revision: number
 }
 
-export const STREAM_DEFAULTS = { latenessMs: 0, idleMs: 30_000, retentionMs: 86_400_000, private: false }
+export type StreamSettings = Omit<WantedStream, 'name' | 'schema' | 'type' | 'owner'>
+
+export const STREAM_DEFAULTS: StreamSettings = {
+  latenessMs: 0,
+  idleMs: 30_000,
+  retentionMs: 86_400_000,
+  private: false,
+  overflow: 'refuse',
+}
+
+export function checkUnowned({ name, owner }: WantedStream): void {
+  if (owner === undefined) return
+  throw new Problem(
+    'in-use',
+    `The stream "${name}" belongs to "${owner}", which alone writes and changes it.`,
+    {
+      dependants: [owner],
+    },
+  )
+}
 
 /** Stored rows depend on a stream's shape, so breaking it is refused even where nothing else does. */
 export function shapeRefusal(name: string, changes: string[], dependants: string[]): Problem {

@@ -13,11 +13,13 @@ interface Hold extends Position {
 export class Holds {
   readonly #store: Store
   readonly #holds: Map<number, Hold>
-  #savedAt = 0
+  /** By reader, the cursor that an eviction would leave it with. */
+  #saved = new Map<number, number>()
 
   constructor(store: Store) {
     this.#store = store
     this.#holds = new Map(store.record<[number, Hold][]>('holds'))
+    this.#noteSaved()
   }
 
   get size(): number {
@@ -33,15 +35,13 @@ export class Holds {
     if (this.#holds.delete(reader)) this.#save()
   }
 
-  /** Says whether the reader has moved. */
-  advance(reader: number, position: Position): boolean {
+  /** Says whether the reader has moved. A stored place that `isOld` would make it look slow, so it is renewed. */
+  advance(reader: number, position: Position, isOld: (cursor: number) => boolean): boolean {
     const hold = this.#holds.get(reader)
     if (!hold || position.cursor <= hold.cursor) return false
     this.#holds.set(reader, { ...hold, ...position })
-    if (position.cursor - this.#savedAt >= SAVE_EVERY_ENTRIES) {
-      this.#savedAt = position.cursor
-      this.#save()
-    }
+    const saved = this.#saved.get(reader) ?? 0
+    if (position.cursor - saved >= SAVE_EVERY_ENTRIES || isOld(saved)) this.#save()
     return true
   }
 
@@ -50,16 +50,23 @@ export class Holds {
     return Math.min(...[...this.#holds.values()].map((hold) => hold.cursor))
   }
 
-  /** The earliest event time that a window still needs. */
-  keepFrom(): number | null {
+  /** The earliest event time that a window still needs, with `skipped` giving the watermark of a reader that is left behind. */
+  keepFrom(skipped: (hold: Position) => number | null): number | null {
     const windowed = [...this.#holds.values()].filter((hold) => hold.spanMs > 0)
     if (windowed.length === 0) return null
     return Math.min(
-      ...windowed.map(({ watermark, spanMs }) => (watermark ?? Number.MIN_SAFE_INTEGER / 2) - spanMs),
+      ...windowed.map(
+        (hold) => (skipped(hold) ?? hold.watermark ?? Number.MIN_SAFE_INTEGER / 2) - hold.spanMs,
+      ),
     )
   }
 
   #save(): void {
     this.#store.putRecord('holds', [...this.#holds])
+    this.#noteSaved()
+  }
+
+  #noteSaved(): void {
+    this.#saved = new Map([...this.#holds].map(([reader, { cursor }]) => [reader, cursor]))
   }
 }

@@ -155,20 +155,39 @@ export class Log {
       ?.at
   }
 
+  /** When the first entry came that follows a cursor and came later than `time`. */
+  arrivalPast(cursor: number, time: number): number | undefined {
+    const sql = 'SELECT at FROM log WHERE seq > ? AND at > ? ORDER BY seq LIMIT 1'
+    return this.#store.first<{ at: number }>(sql, cursor, time)?.at
+  }
+
+  /** What follows a cursor: its rows, and when the first of them came. */
+  backlog(cursor: number): { rows: number; since: number | null } {
+    const sql = 'SELECT total(rows) AS rows, min(at) AS since FROM log WHERE seq > ? AND rows > 0'
+    return this.#store.exec<{ rows: number; since: number | null }>(sql, cursor)[0]
+  }
+
   /** The seq before the first entry, after `cursor`, that came later than `time`. */
   lastBy(time: number, cursor: number, head: number): number {
     const sql = 'SELECT seq FROM log WHERE seq > ? AND at > ? ORDER BY seq LIMIT 1'
     return (this.#store.first<{ seq: number }>(sql, cursor, time)?.seq ?? head + 1) - 1
   }
 
-  /** Deletes entries up to `through`, except those with an event from `keepFrom` on. Gives their size and latest event time. */
-  drop(through: number, keepFrom: number | null): { bytes: number; newest: number } {
-    const sql =
-      'DELETE FROM log WHERE seq <= ?1 AND (?2 IS NULL OR max_time IS NULL OR max_time < ?2) RETURNING bytes, max_time'
-    const dropped = this.#store.exec<{ bytes: number; max_time: number | null }>(sql, through, keepFrom)
+  /**
+   * Deletes entries up to `through`, except those with an event from `keepFrom` on. Gives their size,
+   * their latest event time, and the last of them that had rows.
+   */
+  drop(through: number, keepFrom: number | null): { bytes: number; newest: number; last: number } {
+    const dropped = this.#store.exec<{ seq: number; rows: number; bytes: number; max_time: number | null }>(
+      `DELETE FROM log WHERE seq <= ?1 AND (?2 IS NULL OR max_time IS NULL OR max_time < ?2)
+       RETURNING seq, rows, bytes, max_time`,
+      through,
+      keepFrom,
+    )
     return {
       bytes: dropped.reduce((sum, entry) => sum + entry.bytes, 0),
       newest: dropped.reduce((time, entry) => Math.max(time, entry.max_time ?? -Infinity), -Infinity),
+      last: dropped.reduce((seq, entry) => (entry.rows > 0 ? Math.max(seq, entry.seq) : seq), 0),
     }
   }
 }

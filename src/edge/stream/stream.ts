@@ -8,7 +8,9 @@ import type { StreamDefinition } from './definition.ts'
 import { type EventTime, idleReaches, idleWatermark, NO_TIME, orNull, watermarkAfter } from './event-time.ts'
 import { Holds } from './holds.ts'
 import { type Entry, entriesOf, LOG_TABLE, Log, type Page, type Position, type Range } from './log.ts'
+import { admitted, contentsOf, type Publication, repeatedKey, type Writers } from './publication.ts'
 import { type Idempotency, RECEIPT_TABLES, type Receipt, Receipts } from './receipts.ts'
+import { type Selection, select } from './selection.ts'
 import { Table } from './table.ts'
 
 const MIGRATIONS = [[LOG_TABLE, ...RECEIPT_TABLES]]
@@ -20,6 +22,8 @@ const TRIM_EVERY_MS = 60_000
 const ALARM_LOST_MS = 600_000
 /** A table's log is folded into its snapshot from this size on, so that loading it stays quick. */
 const TABLE_LOG_BYTES = LIMITS.tableBytes
+/** A reader is known to be slow only once it has had this long, or a retention if that is less, to take new events. */
+const GRACE_MS = 60_000
 
 interface Head extends EventTime, Receipt {
   cursor: number
@@ -29,6 +33,15 @@ interface Head extends EventTime, Receipt {
   wholeFrom: number | null
   bytes: number
   trimAt: number | null
+  /** A reader that passes this entry has missed events. */
+  gapAt: number
+  writers: Writers
+}
+
+export interface Reading extends Page {
+  gap: boolean
+  /** With selections, the entries come here, as each lets them through. */
+  selected?: Uint8Array[][]
 }
 
 export interface StreamStatus extends Receipt {
@@ -80,34 +93,40 @@ export class Stream {
    * columns get nulls there, unless the caller asks for `exact` because it can make them again.
    */
   append(given: Events, idempotency?: Idempotency, exact = false): Receipt & { wake: boolean } {
-    const { schema } = this.#defined()
+    this.#defined()
     const repeated = idempotency && this.#receipts.find(idempotency)
     if (repeated) return { ...repeated, wake: this.#holds.size > 0 }
     if (given.rows.length === 0) return { accepted: 0, late: 0, wake: false }
     const events = this.#fitted(given, exact)
-    this.#makeRoom()
-
+    this.#checkReaders()
     const now = this.#platform.now()
-    const change = schema.key && this.#loadedTable().changeFor(events)
-    const { entries, late, time } = change
-      ? { entries: change.rows.length > 0 ? entriesOf(change, true) : [], late: 0 }
-      : this.#date(events, now)
-    const receipt = { accepted: events.rows.length, late }
-    this.#commit(() => {
-      const { accepted, late: lateBefore } = this.#head
-      this.#write(entries, {
-        ...time,
-        trimAt: this.#armed(),
-        accepted: accepted + receipt.accepted,
-        late: lateBefore + late,
-      })
-      if (idempotency) this.#receipts.add(idempotency, receipt, now)
-      if (change) this.#table?.apply(change)
-    })
-
-    const wake = entries.length > 0 && this.#holds.size > 0 && now - this.#wokeAt >= WAKE_AGAIN_MS
+    const { cursor } = this.#head
+    const receipt = this.#take(
+      events,
+      {},
+      (taken) => idempotency && this.#receipts.add(idempotency, taken, now),
+    )
+    const wake = this.#head.cursor > cursor && this.#holds.size > 0 && now - this.#wokeAt >= WAKE_AGAIN_MS
     if (wake) this.#wokeAt = now
     return { ...receipt, wake }
+  }
+
+  /**
+   * Takes a job's output. Only a full log refuses it: were a job refused for a slow reader, two Prefixes
+   * that feed each other could wait for ever.
+   */
+  publish(publication: Publication): void {
+    const { schema } = this.#defined()
+    const writers = admitted(this.#head.writers, publication, schema.key !== undefined)
+    if (!writers) return
+    const { net, watermark, ...events } = contentsOf(publication)
+    const { result, gap } = publication
+    const gapAt = gap ? this.#head.cursor + 1 : this.#head.gapAt
+    this.#take(
+      events.rows.length > 0 ? this.#fitted(events, false) : events,
+      { watermark, result, net },
+      () => this.#write([], { writers, gapAt }),
+    )
   }
 
   /**
@@ -142,13 +161,28 @@ export class Stream {
   }
 
   /** What follows `position`, which the reader must have committed. */
-  read(reader: number, position: Position, maxRows: number): Page {
-    this.#defined()
+  read(reader: number, position: Position, maxRows: number, selections?: Selection[]): Reading {
+    const { schema, retentionMs } = this.#defined()
     this.#wokeAt = -Infinity
-    const advanced = this.#holds.advance(reader, position)
+    const isOld = (cursor: number): boolean =>
+      (this.#log.arrivalAfter(cursor) ?? Infinity) <= this.#platform.now() - retentionMs
+    const advanced = this.#holds.advance(reader, position, isOld)
     // What the last trim had to keep for this reader may be free now.
     if (advanced && this.#head.trimAt === null) this.#commit(() => this.#write([], { trimAt: this.#armed() }))
-    return this.#log.page({ after: position.cursor, through: this.#head.cursor, maxRows })
+    const page = this.#log.page({ after: position.cursor, through: this.#head.cursor, maxRows })
+    const { gapAt } = this.#head
+    const gap = position.cursor < gapAt && gapAt <= page.position.cursor
+    // Only its next read shows that a reader has caught up, and producers may be waiting for that.
+    const more = page.more || isOld(position.cursor)
+    if (!selections) return { ...page, more, gap }
+    const selected = select(page.entries, selections, Number(schema.time !== undefined && !schema.key))
+    return { ...page, entries: [], selected, more, gap }
+  }
+
+  /** What a reader at `cursor` has yet to read. */
+  backlog(cursor: number): { rows: number; since: number | null } {
+    this.#defined()
+    return this.#log.backlog(cursor)
   }
 
   /** Events from the past: those from `fromTime` on, or else all within retention, and then since when that is. */
@@ -227,14 +261,49 @@ export class Stream {
     return { ...events, rows: fitRows(events.rows, schema.columns.length) }
   }
 
-  /** Decides which events are late and where the watermark goes. */
-  #date({ rows }: Events, now: number): { entries: Entry[]; late: number; time?: EventTime } {
-    const { schema, idleMs, latenessMs } = this.#defined()
+  /** Stores events, and whatever `alsoWrite` does, in one transaction. */
+  #take(
+    events: Events,
+    from: Pick<Publication, 'result'> & { watermark?: number; net?: number },
+    alsoWrite: (receipt: Receipt) => void,
+  ): Receipt {
+    const { name, schema } = this.#defined()
+    this.#makeRoom()
+    const change = schema.key && this.#loadedTable().changeFor(events, from.result === 'all')
+    if (change && from.result) {
+      const before = from.result === 'all' ? this.#loadedTable().size : 0
+      if (change.weights.reduce((sum, weight) => sum + weight, before) !== from.net)
+        throw repeatedKey(name, schema.key ?? [])
+    }
+    const { entries, late, time } = change
+      ? { entries: change.rows.length > 0 ? entriesOf(change, true) : [], late: 0 }
+      : this.#date(events, from.watermark)
+    const receipt = { accepted: events.rows.length, late }
+    this.#commit(() => {
+      alsoWrite(receipt)
+      const { accepted, late: lateBefore } = this.#head
+      this.#write(entries, {
+        ...time,
+        trimAt: this.#armed(),
+        accepted: accepted + receipt.accepted,
+        late: lateBefore + late,
+      })
+      if (change) this.#table?.apply(change)
+    })
+    return receipt
+  }
+
+  /** Decides which events are late and where the watermark goes: by their times, or else by a job's word. */
+  #date({ rows }: Events, given?: number): { entries: Entry[]; late: number; time?: EventTime } {
+    const { name, schema, idleMs, latenessMs } = this.#defined()
     if (schema.time === undefined) return { entries: entriesOf({ rows }, false), late: 0 }
+    const now = this.#platform.now()
     const column = columnIndex(schema, schema.time)
     const times = rows.map((row) => row[column] as number)
+    if (times.some((time) => time === null))
+      throw new Problem('invalid-batch', `A row for "${name}" has no "${schema.time}", which is its time.`)
     const before = idleWatermark(this.#head, idleMs, now)
-    const watermark = watermarkAfter(before, times, latenessMs, now)
+    const watermark = watermarkAfter(before, given === undefined ? times : [given], latenessMs, now)
     const flagged = rows.map((row, i) => [...row, times[i] < before])
     return {
       entries: entriesOf({ rows: flagged, watermark }, false, (i) => [times[i], times[i] < before]),
@@ -243,12 +312,31 @@ export class Stream {
     }
   }
 
-  /** At its size limit the log gives up its oldest entries early, but never one that a reader needs. */
+  /**
+   * Refuses producers while a reader has yet to read what retention would drop. A reader shows its place
+   * only when new events make it read again, so it is slow only if some came after that, and it did not.
+   */
+  #checkReaders(): void {
+    const { name, retentionMs, overflow } = this.#defined()
+    if (overflow === 'drop' || this.#holds.size === 0) return
+    const now = this.#platform.now()
+    const cursor = this.#holds.readThrough()
+    const expiredAt = (this.#log.arrivalAfter(cursor) ?? Infinity) + retentionMs
+    const graceMs = Math.min(GRACE_MS, retentionMs)
+    if (expiredAt > now || (this.#log.arrivalPast(cursor, expiredAt) ?? Infinity) + graceMs > now) return
+    throw new Problem(
+      'overloaded',
+      `A reader of the stream "${name}" is further behind than its retention. Nothing is lost: send these events again later.`,
+      { retryAfter: Math.ceil(graceMs / 2000) },
+    )
+  }
+
+  /** At its size limit the log gives up its oldest entries early, as far as its readers allow. */
   #makeRoom(): void {
     const { name, schema } = this.#defined()
     const limit = schema.key ? TABLE_LOG_BYTES : LIMITS.streamBytes
     if (this.#head.bytes < limit) return
-    const read = Math.min(this.#head.cursor, this.#holds.readThrough())
+    const read = Math.min(this.#head.cursor, this.#released())
     const stride = schema.key ? read : Math.ceil((this.#head.cursor - this.#head.floor) / 8)
     this.#commit(() => {
       do this.#drop(Math.min(read, this.#head.floor + stride))
@@ -261,15 +349,22 @@ export class Stream {
     )
   }
 
+  /** The last entry that no reader keeps in the log by not having read it. */
+  #released(): number {
+    return this.#defined().overflow === 'drop' ? Infinity : this.#holds.readThrough()
+  }
+
   #drop(expired: number): void {
-    const through = Math.min(expired, this.#holds.readThrough())
+    const through = Math.min(expired, this.#released())
     if (this.#defined().schema.key) this.#loadedTable().cover(through, this.#head.cursor)
-    const { bytes, newest } = this.#log.drop(through, this.#holds.keepFrom())
+    const keepFrom = this.#holds.keepFrom(({ cursor }) => (cursor < through ? this.#head.watermark : null))
+    const { bytes, newest, last } = this.#log.drop(through, keepFrom)
     const wholeFrom = orNull(Math.max(this.#head.wholeFrom ?? -Infinity, newest + 1))
     this.#write([], {
       floor: Math.max(this.#head.floor, expired),
       wholeFrom,
       bytes: this.#head.bytes - bytes,
+      gapAt: Math.max(this.#head.gapAt, last > this.#holds.readThrough() ? last : 0),
     })
   }
 
@@ -302,6 +397,8 @@ export class Stream {
       wholeFrom: null,
       bytes: 0,
       trimAt: null,
+      gapAt: 0,
+      writers: [],
       accepted: 0,
       late: 0,
     }

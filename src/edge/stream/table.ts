@@ -54,8 +54,12 @@ export class Table {
     return this.#rows.size
   }
 
-  changeFor(events: Events): Batch {
-    const change = this.#rows.changeFor(events)
+  /** With `replace`, every row that the events do not have is deleted. */
+  changeFor(events: Events, replace = false): Batch & { weights: number[] } {
+    const before = replace ? this.#rows.rows() : []
+    const change = this.#rows.changeFor(
+      replace ? { rows: before.concat(events.rows), deleted: [...before.keys()] } : events,
+    )
     const rows = change.weights.reduce((sum, weight) => sum + weight, this.size)
     const bytes = change.rows.reduce((sum, row, i) => sum + change.weights[i] * bytesOf(row), this.#bytes)
     // Rows that came just as it was widened can leave a table over its limit, and then it must be able to shrink.

@@ -1,0 +1,36 @@
+import { clock } from '../src/edge/clock.ts'
+import type { Element } from '../src/elements/define.ts'
+import { Runner } from '../src/elements/runner.ts'
+import { Problem } from '../src/problem.ts'
+import { type Answer, answer } from './host.ts'
+
+let bundled = new Runner([], clock)
+
+/** The objects run in the Worker's own module, so what its entry bundles here, they have too. */
+export function bundleElements(elements: Element[]): void {
+  bundled = new Runner(elements, clock)
+}
+
+/** Calls the elements behind a service binding, or else the bundled ones. */
+export async function callElements(
+  env: object,
+  service: string | undefined,
+  method: string,
+  args: unknown[],
+): Promise<Answer> {
+  if (service === undefined) return answer(bundled, method, args)
+  const binding = (Object.hasOwn(env, service) && (env as Record<string, unknown>)[service]) as {
+    callElements?(method: string, args: unknown[]): Promise<Answer>
+  }
+  if (typeof binding.callElements !== 'function') {
+    throw new Problem(
+      'not-configured',
+      `This Worker has no service binding "${service}". Add it to wrangler.toml.`,
+    )
+  }
+  try {
+    return await binding.callElements(method, args)
+  } catch (error) {
+    throw new Problem('unavailable', `The service ${service} did not answer. ${(error as Error).message}`)
+  }
+}

@@ -1,0 +1,81 @@
+import { z } from 'zod'
+import { LIMITS } from './limits.ts'
+import { SQL_NAME } from './names.ts'
+import { COLUMN_TYPES, type Column, type Schema } from './schema.ts'
+import { didYouMean } from './suggest.ts'
+
+// How people declare names, columns and a stream's settings, wherever they do.
+
+export const DAY_MS = 86_400_000
+export const YEAR_MS = 366 * DAY_MS
+
+export const between = (least: number, most: number): z.ZodInt => z.int().min(least).max(most)
+
+export const sqlName = z
+  .string()
+  .regex(SQL_NAME, 'Use up to 63 letters, digits, _ and -, starting with a letter or _')
+
+export const params = z.union([z.array(z.unknown()), z.record(z.string(), z.unknown())])
+
+export const COLUMNS_EXPECTED = 'Expected an object of column names and types, such as {"price": "number"}'
+export const COLUMN_COUNT = `Declare from 1 to ${LIMITS.columns} columns`
+
+/** Read by entries, because a record schema would drop a column named `__proto__`. */
+export const anyColumns = z
+  .custom<object>((value) => typeof value === 'object' && value !== null && !Array.isArray(value), {
+    error: COLUMNS_EXPECTED,
+  })
+  .transform((declared, context): Column[] => {
+    const entries = Object.entries(declared)
+    const refuse = (message: string, ...path: string[]): void =>
+      context.addIssue({ code: 'custom', message, path })
+    if (entries.length > LIMITS.columns) refuse(COLUMN_COUNT)
+    const seen = new Set<string>()
+    for (const [name, type] of entries) {
+      if (!COLUMN_TYPES.includes(type)) refuse(`The type must be one of ${COLUMN_TYPES.join(', ')}`, name)
+      if (name.trim() === '' || name.length > 128 || name === '_deleted')
+        refuse('A column cannot have this name', name)
+      if (seen.has(name.toLowerCase())) refuse('Another column has this name in another case', name)
+      seen.add(name.toLowerCase())
+    }
+    return entries.map(([name, type]) => ({ name, type }))
+  })
+
+export const columns = anyColumns.refine((all) => all.length > 0, COLUMN_COUNT)
+
+export const key = z.array(z.string()).min(1).optional()
+
+/** Makes `time` and `key` name columns exactly. */
+export function resolveNames(declared: Schema, context: z.RefinementCtx): Schema {
+  const column = (name: string, field: string): string => {
+    const found = declared.columns.find((each) => each.name.toLowerCase() === name.toLowerCase())
+    const hint = didYouMean(
+      name,
+      declared.columns.map((each) => each.name),
+    )
+    const message = !found
+      ? `There is no column "${name}".${hint}`
+      : field === 'time' &&
+        found.type !== 'timestamp' &&
+        `"${name}" is ${found.type}, and must be a timestamp`
+    if (message) context.addIssue({ code: 'custom', message, path: [field] })
+    return found?.name ?? name
+  }
+  return {
+    columns: declared.columns,
+    time: declared.time === undefined ? undefined : column(declared.time, 'time'),
+    key: declared.key && [...new Set(declared.key.map((name) => column(name, 'key')))],
+  }
+}
+
+export const resolvedSchema = z.custom<Schema>().transform(resolveNames)
+
+export const streamSettings = z
+  .object({
+    latenessMs: between(0, YEAR_MS),
+    idleMs: between(0, Number.MAX_SAFE_INTEGER),
+    retentionMs: between(1, 100 * YEAR_MS),
+    private: z.boolean(),
+    overflow: z.enum(['refuse', 'drop']),
+  })
+  .partial().shape

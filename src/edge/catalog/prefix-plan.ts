@@ -1,0 +1,42 @@
+import { PLAN_FORMAT, upstream } from '../../graph/plan.ts'
+import type { ChannelKey } from '../peers.ts'
+import type { PrefixPlan, PrefixQuery } from '../prefix/plan.ts'
+import type { Parts } from './parts.ts'
+import type { Query } from './queries.ts'
+
+export function prefixPlanOf(parts: Parts, channel: ChannelKey, id: number, version: number): PrefixPlan {
+  const { graph, names, readers, routes } = parts
+  const queries = parts.queries.inPrefix(id).map(toRun)
+  const nodes = upstream(
+    graph.graph(id),
+    queries.flatMap((query) => query.roots),
+  ).map(({ id, kind, spec, inputs }) => ({ id, kind, spec, inputs }))
+
+  const taps = nodes.flatMap(({ id, spec }) => (spec.op === 'tap' ? [{ id, spec }] : []))
+  const jobs = queries.filter(({ job }) => job)
+  const fromStart = [...taps, ...jobs]
+    .flatMap((reader) => readers.streamsOf(reader.id))
+    .filter(({ stream, fromStart }) => fromStart && !names.byId(stream)?.schema.key)
+  const read = new Set([
+    ...nodes.flatMap((node) => node.inputs),
+    ...jobs.flatMap(({ job, roots }) =>
+      job?.sink && 'stream' in job.sink && readers.has(job.sink.stream) ? roots : [],
+    ),
+  ])
+  return {
+    format: PLAN_FORMAT,
+    channel,
+    id,
+    version,
+    nodes,
+    queries,
+    connections: Object.fromEntries(taps.map((tap) => [tap.id, routes.connections(tap.id, tap.spec)])),
+    fromStart: [...new Set(fromStart.map(({ stream }) => stream))],
+    listened: nodes.filter((node) => node.spec.op === 'port' && read.has(node.id)).map((node) => node.id),
+  }
+}
+
+function toRun({ id, listeners, edgeRoots, historic, cut, job }: Query): PrefixQuery {
+  if (job) return { id, roots: edgeRoots, job }
+  return listeners > 0 ? { id, roots: edgeRoots, cut } : { id, roots: historic }
+}

@@ -1,0 +1,145 @@
+import type { Output } from '../../jobs/job.ts'
+import { columnsIn } from '../../jobs/matching.ts'
+import { Problem } from '../../problem.ts'
+import type { Schema } from '../../schema.ts'
+import type { Sink, StreamSink } from '../prefix/plan.ts'
+import { STREAM_DEFAULTS, type StreamDefinition, type StreamSettings } from '../stream/definition.ts'
+import { breakingChanges } from '../types/format.ts'
+import { linkName } from './names.ts'
+import type { Parts } from './parts.ts'
+import type { Query } from './queries.ts'
+import { current, increment } from './tables.ts'
+
+/** A link keeps longer only what its readers have yet to read, or their windows cover. */
+const LINK_RETENTION_MS = 3_600_000
+
+/** A node of the shared graph, with what a query that ends there must hold. */
+export interface Placed {
+  prefix: number
+  id: number
+  nodes: number[]
+  scans: number[]
+  named: Record<string, number>
+  /** The streams that feed it now, whose patience with time its own stream takes on. */
+  fed: StreamDefinition[]
+}
+
+/** Makes the queries of one job, which hold its nodes and send their output on, and the streams that they write. */
+export class Roots {
+  readonly queries = new Set<number>()
+  /** Whatever has a higher id was made for this job. */
+  readonly oldThrough: number
+  readonly #parts: Parts
+  readonly #job: string
+
+  constructor(parts: Parts, job: string) {
+    this.#parts = parts
+    this.#job = job
+    this.oldThrough = current(parts.store, 'id')
+  }
+
+  hold(placed: Placed, sink?: Sink): Query {
+    return this.#query(placed, sink, () => sink)
+  }
+
+  /** Gives the id of the query. */
+  publish(placed: Placed, schema: Schema, delayMs: number | undefined, output: Output): number {
+    const stream = this.ownStream(output, schema, timingOf(placed, delayMs))
+    return this.hold(placed, { stream: stream.id, columns: columnsIn(stream.schema, schema), delayMs }).id
+  }
+
+  /** The one link for a node's output, whichever jobs read it. */
+  link(
+    placed: Placed,
+    schema: Schema,
+    delayMs: number | undefined,
+  ): { stream: StreamDefinition; query: number } {
+    const { store, names } = this.#parts
+    const query = this.#query(placed, [schema, delayMs], () => {
+      const id = increment(store, 'id')
+      const settings = { ...STREAM_DEFAULTS, ...timingOf(placed, delayMs), retentionMs: LINK_RETENTION_MS }
+      names.putStream({
+        ...settings,
+        id,
+        name: linkName(id),
+        schema,
+        firstWidth: schema.columns.length,
+        revision: 0,
+      })
+      return { stream: id, columns: [...schema.columns.keys()], delayMs }
+    })
+    const sink = query.job?.sink as StreamSink
+    return { stream: names.byId(sink.stream) as StreamDefinition, query: query.id }
+  }
+
+  ownStream(
+    { stream: name, ...given }: Output,
+    schema: Schema,
+    timing: Partial<StreamSettings>,
+  ): StreamDefinition {
+    const { names, definitions } = this.#parts
+    const before = names.findStream(name)
+    if (before && before.owner !== this.#job) {
+      const owner = before.owner === undefined ? 'exists already' : `belongs to "${before.owner}"`
+      throw new Problem('conflict', `The stream "${before.name}" ${owner}. Give the output another name.`)
+    }
+    const changes = before ? breakingChanges(before.schema, schema) : []
+    if (changes.length > 0) {
+      const detail = `Cannot ${changes.join(', or ')}: the stream "${name}" can only gain columns. Delete "${this.#job}" first, or give the output another name.`
+      throw new Problem('conflict', detail, { changes })
+    }
+    return definitions.putStream({ ...STREAM_DEFAULTS, ...timing, ...given, name, schema, owner: this.#job })
+  }
+
+  /** `purpose` tells it from other queries that end at the same node. */
+  #query(
+    { prefix, id: root, nodes, scans, named }: Placed,
+    purpose: unknown,
+    sinkOf: () => Sink | undefined,
+  ): Query {
+    const { queries } = this.#parts
+    const identity = JSON.stringify(['job', root, purpose, named])
+    const query =
+      queries.find(identity) ??
+      queries.add(
+        prefix,
+        identity,
+        {
+          label: this.#job,
+          isNamed: false,
+          named,
+          permanent: true,
+          root,
+          sealed: [],
+          nodes,
+          streams: scans,
+          edgeRoots: [root],
+          historic: [],
+          cut: [],
+          job: { sink: sinkOf(), resumed: 0 },
+        },
+        this.oldThrough,
+      )
+    queries.hold(query.id, this.#job)
+    this.queries.add(query.id)
+    return query
+  }
+}
+
+/**
+ * A stream waits out silence longer than its inputs do, so that a window which their silence closes is
+ * not late. If it goes by its events' own times, it bears as much disorder as they do.
+ */
+function timingOf(
+  { fed }: Placed,
+  delayMs: number | undefined,
+): Pick<StreamSettings, 'idleMs' | 'latenessMs'> {
+  const { idleMs } = STREAM_DEFAULTS
+  return {
+    idleMs: Math.min(
+      Number.MAX_SAFE_INTEGER,
+      idleMs + Math.max(idleMs, ...fed.map((stream) => stream.idleMs)),
+    ),
+    latenessMs: delayMs === undefined ? Math.max(0, ...fed.map((stream) => stream.latenessMs)) : 0,
+  }
+}

@@ -1,0 +1,43 @@
+import { ElementOperator } from '../../elements/operator.ts'
+import { type Graph, nodeOf, upstream } from '../../graph/plan.ts'
+import { addTo } from '../../lists.ts'
+import type { Operators } from '../../operators/dataflow.ts'
+
+/** The user's elements among a graph's running operators, and what they are to be told besides events. */
+export class Elements {
+  readonly #graph: Graph
+  readonly #operators: Operators
+  readonly #ids: number[]
+  /** By element, the output ports that something reads. */
+  readonly #listened = new Map<number, number[]>()
+
+  constructor(graph: Graph, operators: Operators, listened: number[]) {
+    this.#graph = graph
+    this.#operators = operators
+    this.#ids = [...graph.values()].filter(({ spec }) => spec.op === 'element').map(({ id }) => id)
+    for (const id of listened) {
+      const node = graph.get(id)
+      if (node?.spec.op === 'port') addTo(this.#listened, node.inputs[0], node.spec.port)
+    }
+  }
+
+  /** By node id. */
+  running(): [number, ElementOperator][] {
+    return this.#ids.flatMap((id): [number, ElementOperator][] => {
+      const operator = this.#operators.get(id)
+      return operator instanceof ElementOperator ? [[id, operator]] : []
+    })
+  }
+
+  /** Tells each which ports have readers and which lie after a source with a gap. Says whether any then needs a step. */
+  notify(gaps: number[]): boolean {
+    let due = false
+    for (const [id, element] of this.running()) {
+      element.listen(this.#listened.get(id) ?? [])
+      for (const [port, input] of gaps.length > 0 ? nodeOf(this.#graph, id).inputs.entries() : [])
+        if (upstream(this.#graph, [input]).some((node) => gaps.includes(node.id))) element.missed(port)
+      due ||= element.isDue
+    }
+    return due
+  }
+}

@@ -1,0 +1,128 @@
+import { isSource, nodeOf, type PlanNode, upstream } from '../../graph/plan.ts'
+import type { Flows } from '../../operators/dataflow.ts'
+import { type Batch, EMPTY } from '../../operators/operator.ts'
+import { Problem } from '../../problem.ts'
+import { rowBytes } from '../../schema.ts'
+import type { Delivery } from './deliveries.ts'
+import type { Engine } from './engine.ts'
+import type { Intake, Progress } from './intake.ts'
+import type { PrefixQuery, Sink, StreamSink } from './plan.ts'
+import { isResult, type Piece, piecesForCourier, piecesForStream } from './sinks.ts'
+
+export interface Tally {
+  rows: number
+  bytes: number
+}
+
+/** What is stored of one query of a job. */
+export interface Outlet {
+  in: Tally
+  out: Tally
+  gaps: number
+  /** Its stream has had its whole result, and no gap since. */
+  opened?: boolean
+  /** Its stream has yet to be told of a gap. */
+  missed?: boolean
+  /** The last that its stream was given. */
+  watermark?: number
+}
+
+/** By query id. Plain JSON, stored with each step. */
+export type Outlets = Record<number, Outlet>
+
+export interface Outflow {
+  deliveries: Delivery[]
+  /** By query id, where the output was too large to send. */
+  failures: Map<number, Problem>
+}
+
+export function outletsFor(queries: PrefixQuery[], outlets: Outlets): Outlets {
+  const fresh = (): Outlet => ({ in: { rows: 0, bytes: 0 }, out: { rows: 0, bytes: 0 }, gaps: 0 })
+  return Object.fromEntries(queries.filter(({ job }) => job).map(({ id }) => [id, outlets[id] ?? fresh()]))
+}
+
+export function noteGap(outlet: Outlet): void {
+  Object.assign(outlet, { gaps: outlet.gaps + 1, opened: false, missed: true })
+}
+
+/** The whole result of each query whose stream has yet to have it. */
+export async function openings(engine: Engine, outlets: Outlets, at: Progress): Promise<Outflow> {
+  const outflow: Outflow = { deliveries: [], failures: new Map() }
+  for (const { id, roots, job } of engine.queries) {
+    const sink = job?.sink
+    if (!sink || !('stream' in sink) || outlets[id].opened) continue
+    const root = nodeOf(engine.graph, roots[0])
+    if (!isResult(root)) continue
+    try {
+      const pieces = piecesForStream(sink, root, await engine.contents(root.id, at), true)
+      outflow.deliveries.push({ ...pieces[0], sink, writer: id })
+      outlets[id].opened = true
+    } catch (error) {
+      outflow.failures.set(id, refusal(error))
+    }
+  }
+  return outflow
+}
+
+/** The bytes of each node's rows, as they are and not as they would be broadcast. */
+export function sizesOf(flows: Flows): Map<number, number> {
+  return new Map([...flows].map(([id, { rows }]) => [id, rows.reduce((sum, row) => sum + rowBytes(row), 0)]))
+}
+
+/** Counts one step for the jobs' queries, and gives what their sinks are to have of it. */
+export function outflowOf(
+  engine: Engine,
+  queries: PrefixQuery[],
+  outlets: Outlets,
+  { flows, gaps }: Intake,
+  sizes: Map<number, number>,
+): Outflow {
+  const outflow: Outflow = { deliveries: [], failures: new Map() }
+  const count = (tally: Tally, id: number): void => {
+    tally.rows += flows.get(id)?.rows.length ?? 0
+    tally.bytes += sizes.get(id) ?? 0
+  }
+  for (const { id, roots, job } of queries) {
+    if (!job) continue
+    const outlet = outlets[id]
+    const root = nodeOf(engine.graph, roots[0])
+    const sources = upstream(engine.graph, roots)
+      .filter((node) => isSource(node) && node.spec.op !== 'clock')
+      .map((node) => node.id)
+    for (const input of root.spec.op === 'element' ? root.inputs : sources) count(outlet.in, input)
+    count(outlet.out, root.id)
+    // The number of its port is no part of an event.
+    if (root.spec.op === 'element') outlet.out.bytes -= rowBytes([0]) * (flows.get(root.id)?.rows.length ?? 0)
+    if (sources.some((source) => gaps.includes(source))) noteGap(outlet)
+    try {
+      const { sink } = job
+      const pieces = sink ? piecesFor(sink, root, flows.get(root.id) ?? EMPTY, outlet) : []
+      for (const piece of pieces) outflow.deliveries.push({ ...piece, sink: sink as Sink, writer: id })
+    } catch (error) {
+      outflow.failures.set(id, refusal(error))
+    }
+  }
+  return outflow
+}
+
+function piecesFor(sink: Sink, root: PlanNode, batch: Batch, outlet: Outlet): (Piece & { gap?: boolean })[] {
+  if ('courier' in sink) return piecesForCourier(sink, batch)
+  if (root.kind === 'table') return batch.rows.length > 0 ? piecesForStream(sink, root, batch) : []
+  const watermark = watermarkFor(sink, batch)
+  const { missed: gap } = outlet
+  if (batch.rows.length === 0 && watermark === outlet.watermark && !gap) return []
+  Object.assign(outlet, { watermark, missed: undefined })
+  return piecesForStream(sink, root, { ...batch, watermark }).map((piece, i) =>
+    i === 0 ? { ...piece, gap } : piece,
+  )
+}
+
+function watermarkFor({ delayMs }: StreamSink, { watermark }: Batch): number | undefined {
+  return delayMs === undefined || watermark === undefined ? undefined : Math.floor(watermark - delayMs)
+}
+
+/** A limit is an answer about one query. Any other error is the object's. */
+export function refusal(error: unknown): Problem {
+  if (error instanceof Problem && error.code === 'limit-exceeded') return error
+  throw error
+}

@@ -1,0 +1,74 @@
+import { encodeBatch } from '../../broadcast/encode-batch.ts'
+import type { PlanNode } from '../../graph/plan.ts'
+import { consolidate, expand } from '../../operators/bag.ts'
+import { compileKey } from '../../operators/expression.ts'
+import type { Batch } from '../../operators/operator.ts'
+import { type Row, rowBytes } from '../../schema.ts'
+import { MIN_TIME } from '../../values.ts'
+import type { Delivery } from './deliveries.ts'
+import type { CourierSink, StreamSink } from './plan.ts'
+
+const PIECE_BYTES = 4_000_000
+
+export type Piece = Pick<Delivery, 'data' | 'result'>
+
+/** Whether a root's output is a query's result, which a stream must first be given whole. */
+export function isResult({ kind, spec }: PlanNode): boolean {
+  return kind === 'table' && spec.op !== 'port'
+}
+
+/** A table's change goes in one piece, so that readers never see half of it. */
+export function piecesForStream(
+  { columns }: StreamSink,
+  root: PlanNode,
+  batch: Batch,
+  whole = false,
+): Piece[] {
+  const shown = (rows: Row[]): Row[] => rows.map((row) => columns.map((col) => row[col]))
+  if (root.kind === 'events') {
+    // An earlier piece must not move the watermark past the events of a later one.
+    const early = batch.watermark === undefined ? undefined : MIN_TIME
+    return piecesOf(shown(expand(batch))).map((rows, i, all) => ({
+      data: encodeBatch({ rows, watermark: i === all.length - 1 ? batch.watermark : early }, false),
+    }))
+  }
+  const change = { rows: shown(batch.rows), weights: batch.weights }
+  if (!isResult(root)) return [{ data: encodeBatch(change, false) }]
+  const { gone, come } = split(change)
+  const weights = [...gone.map(() => -1), ...come.map(() => 1)]
+  return [
+    { data: encodeBatch({ rows: gone.concat(come), weights }, false), result: whole ? 'all' : 'changes' },
+  ]
+}
+
+/** The rows that enter a trigger's result. */
+export function piecesForCourier({ columns, key }: CourierSink, batch: Batch): Piece[] {
+  const { gone, come } = split({ ...batch, rows: batch.rows.map((row) => row.slice(0, columns.length)) })
+  const keyOf = key && compileKey(key.map((col) => ({ col })))
+  const replaced = new Set(keyOf ? gone.map(keyOf) : [])
+  const entering = keyOf ? come.filter((row) => !replaced.has(keyOf(row))) : come
+  return entering.length > 0 ? piecesOf(entering).map((rows) => ({ data: encodeBatch({ rows }, false) })) : []
+}
+
+function split(change: Batch): { gone: Row[]; come: Row[] } {
+  const { rows, weights } = consolidate(change)
+  return {
+    gone: expand({ rows, weights: rows.map((_, i) => Math.max(0, -(weights?.[i] ?? 1))) }),
+    come: expand({ rows, weights: weights?.map((weight) => Math.max(0, weight)) }),
+  }
+}
+
+/** At least one, though it be empty. */
+function piecesOf(rows: Row[]): Row[][] {
+  const pieces: Row[][] = [[]]
+  let bytes = 0
+  for (const row of rows) {
+    if (bytes >= PIECE_BYTES) {
+      pieces.push([])
+      bytes = 0
+    }
+    pieces[pieces.length - 1].push(row)
+    bytes += rowBytes(row) + 2 * row.length
+  }
+  return pieces
+}

@@ -1,0 +1,113 @@
+import { decodeBatch } from '../../broadcast/decode-batch.ts'
+import type { Graph, TapSpec } from '../../graph/plan.ts'
+import { concatenate, consolidate } from '../../operators/bag.ts'
+import { type Batch, leastWatermark } from '../../operators/operator.ts'
+import { fitRows } from '../../schema.ts'
+import type { Remote } from '../platform.ts'
+import { type Selection, select } from '../stream/selection.ts'
+import type { Stream } from '../stream/stream.ts'
+import { type Inputs, type Intake, PAGE_ROWS, type Progress, readPages, watermarkOf } from './intake.ts'
+import type { Connection, PrefixPlan } from './plan.ts'
+
+/** How often silence may move the watermark of a stream that holds a tap back. */
+const SILENCE_STEP_MS = 10_000
+
+interface Tap {
+  id: number
+  isTimed: boolean
+  /** `selected` is the place of its selection among those asked of the stream. */
+  connections: (Connection & { selected: number })[]
+}
+
+/** The taps of one graph, each fed by the streams that the Catalog has connected to it. */
+export class Taps implements Inputs {
+  readonly spans = new Map<number, number>()
+  readonly #reader: number
+  readonly #stream: (id: number) => Remote<Stream>
+  readonly #taps: Tap[]
+  /** By stream id. Taps that differ only in their columns share one. */
+  readonly #selections = new Map<number, Map<string, [place: number, Selection]>>()
+  readonly #tables = new Set<number>()
+
+  constructor(plan: PrefixPlan, graph: Graph, stream: (id: number) => Remote<Stream>) {
+    this.#reader = plan.id
+    this.#stream = stream
+    this.#taps = [...graph.values()]
+      .filter(({ spec }) => spec.op === 'tap')
+      .map(({ id, spec }) => ({
+        id,
+        isTimed: (spec as TapSpec).time !== undefined,
+        connections: plan.connections[id].map((each) => ({ ...each, selected: this.#connect(each) })),
+      }))
+  }
+
+  async next(before: Progress, time: number): Promise<Intake> {
+    const { pages, after, moved, more } = await readPages(
+      [...this.spans.keys()],
+      this.#tables,
+      before,
+      time,
+      (id) => {
+        const selections = [...(this.#selections.get(id)?.values() ?? [])].map(([, selection]) => selection)
+        return this.#stream(id).read(this.#reader, before.positions[id], PAGE_ROWS, selections)
+      },
+    )
+    const opened: string[] = []
+    const intake: Intake = { flows: new Map(), after: { ...after, opened }, gaps: [], moved, more }
+    for (const { id, isTimed, connections } of this.#taps) {
+      const batches: Batch[] = []
+      for (const connection of connections) {
+        const { stream, kind, selection, selected } = connection
+        const entries = [...(pages.get(stream)?.selected?.[selected] ?? [])]
+        if (kind === 'table') opened.push(`${id}/${stream}`)
+        if (kind === 'table' && !before.opened?.includes(`${id}/${stream}`)) {
+          const contents = await this.#stream(stream).snapshot(before.positions[stream].cursor)
+          entries.push(...select([contents], [selection], 0)[0])
+          intake.moved = true
+        }
+        if (pages.get(stream)?.gap) intake.gaps.push(id)
+        const watermark = isTimed ? (after.positions[stream].watermark ?? undefined) : undefined
+        batches.push({ ...batchOf(entries, connection), watermark })
+      }
+      intake.flows.set(id, { ...concatenate(batches), watermark: leastWatermark(batches) })
+    }
+    return intake
+  }
+
+  /** A stream logs what silence does to its watermark only when someone waits for it. */
+  awaited(at: Progress): Record<number, number> {
+    const awaited: Record<number, number> = {}
+    for (const { connections } of this.#taps.filter(({ isTimed }) => isTimed)) {
+      const lead = Math.max(...connections.map(({ stream }) => watermarkOf(at, stream)))
+      for (const { stream } of connections) {
+        const own = watermarkOf(at, stream)
+        if (own > -Infinity && own < lead)
+          awaited[stream] = Math.min(awaited[stream] ?? Infinity, lead, own + SILENCE_STEP_MS)
+      }
+    }
+    return awaited
+  }
+
+  #connect({ stream, kind, selection }: Connection): number {
+    this.spans.set(stream, 0)
+    if (kind === 'table') this.#tables.add(stream)
+    const selections = this.#selections.get(stream) ?? new Map<string, [number, Selection]>()
+    const key = JSON.stringify(selection)
+    const entry = selections.get(key) ?? [selections.size, selection]
+    this.#selections.set(stream, selections.set(key, entry))
+    return entry[0]
+  }
+}
+
+/** A table's rows always have weights, which is how an element tells them from events. */
+function batchOf(entries: Uint8Array[], { kind, selection, columns }: Connection): Batch {
+  const { rows, weights } = concatenate(
+    entries
+      .map(decodeBatch)
+      .map((batch) => ({ ...batch, rows: fitRows(batch.rows, selection.width, Number(kind === 'timed')) })),
+  )
+  const shown = rows.map((row) => columns.map((col) => row[col]))
+  if (kind !== 'table') return { rows: shown }
+  const net = consolidate({ rows: shown, weights })
+  return { rows: net.rows, weights: net.weights ?? net.rows.map(() => 1) }
+}

@@ -1,0 +1,202 @@
+import type { Remote } from '../edge/platform.ts'
+import type { ElementSpec } from '../graph/plan.ts'
+import { LIMITS } from '../limits.ts'
+import { concatenate } from '../operators/bag.ts'
+import { type Batch, EMPTY, leastWatermark, type Operator, type State } from '../operators/operator.ts'
+import { rowBytes } from '../schema.ts'
+import { type RowObject, toRowObject } from '../values.ts'
+import type { ElementAnswer, ElementHost, Happening } from './protocol.ts'
+
+const CALL_EVENTS = 1000
+const CALL_BYTES = 2_000_000
+/** A kept event's longer values are cut to this many characters. */
+const KEPT_TEXT = 1000
+
+export interface Failure {
+  at: number
+  /** The hook that threw. */
+  hook: string
+  port?: string
+  event?: RowObject
+  message: string
+}
+
+/** All that is stored of a running element. */
+export interface ElementRecord {
+  state?: string
+  /** The output ports that it was last told have readers, and the input ports with a gap that it has yet to hear of. */
+  listened: number[]
+  gaps: number[]
+  throws: number
+  errors: number
+  /** The latest, oldest first. */
+  failures: Failure[]
+  /** While it is set aside its events are skipped. */
+  setAside?: { at: number; reason: string }
+  skipped: number
+}
+
+/** A user's element as an operator. Its code may be in another Worker, so the work is done in `prepare`. */
+export class ElementOperator implements Operator {
+  readonly #spec: ElementSpec
+  readonly #host: Remote<ElementHost>
+  readonly #now: () => number
+  /** Replaced and never changed, so that a checkpoint can tell whether there is anything new. */
+  #record: ElementRecord
+  #listened: number[]
+  #output = EMPTY
+
+  readonly state: State = {
+    size: () => 0,
+    save: () => this.#record,
+    load: (saved) => {
+      this.#record = saved as ElementRecord
+    },
+  }
+
+  constructor(spec: ElementSpec, host: Remote<ElementHost>, now: () => number) {
+    this.#spec = spec
+    this.#host = host
+    this.#now = now
+    this.#listened = [...spec.outputs.keys()]
+    this.#record = { listened: this.#listened, gaps: [], throws: 0, errors: 0, failures: [], skipped: 0 }
+  }
+
+  /** Whether it has something to hear even if no event comes. */
+  get isDue(): boolean {
+    return !this.#record.setAside && (this.#record.state === undefined || this.#notices().length > 0)
+  }
+
+  /** The output ports that have readers now. */
+  listen(ports: number[]): void {
+    this.#listened = ports
+  }
+
+  missed(port: number): void {
+    if (!this.#record.gaps.includes(port)) this.#change({ gaps: [...this.#record.gaps, port] })
+  }
+
+  resume(): void {
+    if (this.#record.setAside) this.#change({ setAside: undefined, throws: 0 })
+  }
+
+  /** Gives what its `shutdown` threw, if anything. */
+  async shutdown(): Promise<string | undefined> {
+    if (this.#record.state === undefined) return undefined
+    this.#change({ throws: 0 })
+    return (await this.#call([{ kind: 'shutdown' }])).errors[0]?.message
+  }
+
+  /** It throws only if the element's Worker cannot be reached. The step is then tried again, so nothing is lost. */
+  async prepare(inputs: Batch[]): Promise<void> {
+    const { isDue } = this
+    const notices = isDue ? this.#notices() : []
+    const happenings = notices.concat(eventsOf(inputs))
+    const outputs: Batch[] = []
+    let [next, bytes] = [0, 0]
+    if (isDue) this.#change({ listened: this.#listened, gaps: [] })
+    for (let first = isDue; !this.#record.setAside && (first || next < happenings.length); first = false) {
+      const some = nextCall(happenings, next)
+      const answer = await this.#call(some)
+      for (const row of answer.rows) bytes += rowBytes(row)
+      const tooMuch = `It emitted over ${LIMITS.elementStepBytes} bytes in one step.`
+      this.#note(some, bytes > LIMITS.elementStepBytes ? { ...answer, fault: tooMuch } : answer)
+      outputs.push({ rows: answer.rows, weights: answer.weights.includes(-1) ? answer.weights : undefined })
+      next += answer.done
+    }
+    this.#skip(happenings.slice(next))
+    this.#output = { ...concatenate(outputs), watermark: leastWatermark(inputs) }
+  }
+
+  step(): Batch {
+    const output = this.#output
+    this.#output = EMPTY
+    return output
+  }
+
+  #call(happenings: Happening[]): Promise<ElementAnswer> {
+    const { state, throws } = this.#record
+    return this.#host.run({ spec: this.#spec, state, throws, listened: this.#listened, happenings })
+  }
+
+  #notices(): Happening[] {
+    const { listened: told, gaps } = this.#record
+    const changes = [...this.#spec.outputs.keys()]
+      .filter((port) => told.includes(port) !== this.#listened.includes(port))
+      .map((port): Happening => ({ kind: 'listeners', port, listening: !told.includes(port) }))
+    return [...changes, ...gaps.map((port): Happening => ({ kind: 'gap', port }))]
+  }
+
+  #note(happenings: Happening[], { state, throws, errors, fault }: ElementAnswer): void {
+    const before = this.#record
+    if (state === before.state && throws === before.throws && errors.length === 0 && !fault) return
+    const at = this.#now()
+    const failures = errors.map((error) => failureOf(this.#spec, happenings[error.at], error.message, at))
+    this.#change({
+      state,
+      throws,
+      errors: before.errors + errors.length,
+      failures: [...before.failures, ...failures].slice(-LIMITS.elementFailures),
+      setAside: fault ? { at, reason: fault } : undefined,
+    })
+  }
+
+  #skip(happenings: Happening[]): void {
+    let events = 0
+    for (const happening of happenings) {
+      if (happening.kind === 'event') events++
+      if (happening.kind === 'event' || happening.kind === 'gap') this.missed(happening.port)
+    }
+    if (events > 0) this.#change({ skipped: this.#record.skipped + events })
+  }
+
+  #change(changes: Partial<ElementRecord>): void {
+    this.#record = { ...this.#record, ...changes }
+  }
+}
+
+/** Tables change first, as in any step, and rows leave before others come. */
+function eventsOf(inputs: Batch[]): Happening[] {
+  const [leaving, changes, events]: Happening[][] = [[], [], []]
+  for (const [port, { rows, weights }] of inputs.entries()) {
+    for (const [i, row] of rows.entries()) {
+      const weight = weights?.[i] ?? 0
+      if (!weights) events.push({ kind: 'event', port, row })
+      for (let copy = 0; copy > weight; copy--) leaving.push({ kind: 'event', port, row, deleted: true })
+      for (let copy = 0; copy < weight; copy++) changes.push({ kind: 'event', port, row })
+    }
+  }
+  return leaving.concat(changes, events)
+}
+
+function nextCall(happenings: Happening[], from: number): Happening[] {
+  let to = from
+  for (let bytes = 0; to < happenings.length && to - from < CALL_EVENTS && bytes < CALL_BYTES; to++) {
+    const happening = happenings[to]
+    if (happening.kind === 'event') bytes += rowBytes(happening.row)
+  }
+  return happenings.slice(from, to)
+}
+
+function failureOf(
+  { inputs, outputs }: ElementSpec,
+  happening: Happening,
+  message: string,
+  at: number,
+): Failure {
+  if (happening.kind === 'shutdown') return { at, hook: 'shutdown', message }
+  const { name: port, columns } = (happening.kind === 'listeners' ? outputs : inputs)[happening.port]
+  if (happening.kind !== 'event') return { at, hook: happening.kind, port, message }
+  const isLong = happening.row.map((value) => typeof value === 'string' && value.length > KEPT_TEXT)
+  const event = toRowObject(
+    columns.map((column, i) => (isLong[i] ? { ...column, type: 'text' } : column)),
+    happening.row.map((value, i) => (isLong[i] ? `${(value as string).slice(0, KEPT_TEXT)}…` : value)),
+  )
+  return {
+    at,
+    hook: 'process',
+    port,
+    event: happening.deleted ? { ...event, _deleted: true } : event,
+    message,
+  }
+}

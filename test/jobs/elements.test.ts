@@ -1,0 +1,190 @@
+import { describe, expect, it } from 'vitest'
+import { defineElement } from '../../src/elements/define.ts'
+import { LIMITS } from '../../src/limits.ts'
+import { record } from '../support/api.ts'
+import { counting, jobChannel, READINGS, reading } from './support.ts'
+
+const element = (more) =>
+  defineElement({ name: 'own', inputs: { in: READINGS }, outputs: { out: READINGS }, process() {}, ...more })
+const own = (more = {}) => ({ ...counting('out'), element: 'own', ...more })
+const readings = (from, count) => Array.from({ length: count }, (_, i) => reading(from + i))
+
+describe('an element', () => {
+  it('has several ports, sees tables change first, and keeps rich state through evictions', async () => {
+    const limits = { columns: { id: 'number', most: 'number' } }
+    const guard = element({
+      inputs: { in: READINGS, limits },
+      outputs: { out: READINGS, latest: { columns: { id: 'number', n: 'number' }, key: ['id'] } },
+      init: async () => new Map(),
+      async process({ port, event }, { state, emit }) {
+        if (port === 'limits' && event._deleted)
+          emit('latest', { id: event.id, _deleted: state.delete(event.id) })
+        else if (port === 'limits') state.set(event.id, event.most)
+        else for (const [id, most] of state) emit(event.n > most ? 'out' : 'latest', { ...event, id })
+      },
+    })
+    const channel = await jobChannel({ readings: READINGS, limits: { ...limits, key: ['id'] } }, [guard])
+    await channel.push('limits', 'id,most\n1,5\n2,5')
+    const inputs = { in: { streams: 'readings' }, limits: { streams: 'limits' } }
+    await channel.job('j', { a: own({ inputs, outputs: { out: 'over', latest: 'latest' } }) })
+    await channel.push('readings', reading(1))
+    expect(await channel.column('latest', 'id')).toEqual([1, 2])
+
+    for (const slot of channel.world.slots.values()) slot.evict()
+    await channel.push('readings', reading(2))
+    await channel.push('limits', { id: 1, most: 1 })
+    expect(await channel.rows('latest')).toEqual([{ id: 2, n: 2 }])
+    expect(await channel.rows('over')).toEqual([reading(2)])
+  })
+
+  it('starts once, hears when nobody listens and when someone does, and shuts down with its last job', async () => {
+    const calls = []
+    const quiet = element({
+      init: () => calls.push('init'),
+      process: ({ event }, { listening }) => void calls.push(`${event.n} ${listening('out')}`),
+      listeners: ({ port, listening }) => void calls.push(`${port} ${listening}`),
+      shutdown: ({ state }) => void calls.push(`shutdown ${state}`),
+    })
+    const channel = await jobChannel(undefined, [quiet])
+    await channel.job('one', { a: own() })
+    await channel.job('two', { a: own({ outputs: {} }) })
+    await channel.push('readings', reading(1))
+    await channel.cycle()
+    await record(channel.phone(), 'SELECT n FROM out')
+    await channel.push('readings', reading(2))
+    await channel.cycle()
+    await channel.closePhones()
+    await channel.cycle()
+    await channel.ok('DELETE', '/jobs/one')
+    await channel.push('readings', reading(3))
+    await channel.ok('DELETE', '/jobs/two')
+    expect(calls).toEqual([
+      'init',
+      'out false',
+      '1 false',
+      'out true',
+      '2 true',
+      'out false',
+      '3 false',
+      'shutdown 1',
+    ])
+  })
+
+  it('reports its rows, bytes and lag', async () => {
+    const channel = await jobChannel()
+    await channel.job('j', { a: counting('counted') })
+    await channel.push('readings', readings(1, 2500))
+    channel.world.skewMs += 5000
+    const { lag } = (await channel.nodes('j')).a
+    expect(lag.rows).toBe(2500)
+    expect(lag.ms).toBeGreaterThanOrEqual(5000)
+    expect((await channel.column('counted', 'seen')).at(-1)).toBe(2500)
+    expect((await channel.nodes('j')).a).toMatchObject({
+      in: { rows: 2500, bytes: 2500 * 16 },
+      out: { rows: 2500, bytes: 2500 * 24 },
+      lag: { rows: 0, ms: 0 },
+      errors: 0,
+    })
+  })
+})
+
+describe('an element that throws', () => {
+  it('loses only what it emitted for that event, which is kept', async () => {
+    const picky = element({
+      process({ event }, { emit }) {
+        emit('out', event)
+        if (event.n % 2 === 0) throw new Error('Even')
+      },
+    })
+    const channel = await jobChannel(undefined, [picky])
+    await channel.job('j', { a: own() })
+    await channel.push('readings', readings(1, 300))
+    expect(await channel.column('out', 'n')).toEqual(readings(0, 150).map(({ n }) => 2 * n + 1))
+    const { state, errors, failures } = (await channel.nodes('j')).a
+    expect([state, errors, failures.length]).toEqual(['running', 150, LIMITS.elementFailures])
+    expect(failures.at(-1)).toMatchObject({
+      hook: 'process',
+      port: 'in',
+      event: reading(300),
+      message: 'Even',
+    })
+  })
+
+  it('again and again is set aside while its neighbours go on, until it is resumed', async () => {
+    let broken = true
+    const frail = element({
+      process: ({ event }, { emit }) => (broken ? Promise.reject(new Error('Broken')) : emit('out', event)),
+      gap: (_, { emit }) => emit('out', reading(0)),
+    })
+    const channel = await jobChannel(undefined, [frail])
+    await channel.job('j', { first: counting('counted'), a: own({ inputs: { in: { from: 'first' } } }) })
+    for (const from of [1, 7, 13]) {
+      await channel.push('readings', readings(from, 6))
+      await channel.cycle()
+    }
+    expect(await channel.rows('counted')).toHaveLength(18)
+    const { status } = await channel.ok('GET', '/jobs/j')
+    expect(status).toMatchObject({
+      state: 'set-aside',
+      nodes: {
+        first: { state: 'running' },
+        a: { reason: 'It threw 10 times in a row.', errors: 10, skipped: 8 },
+      },
+    })
+    expect(status.nodes.a.failures.map(({ event }) => event)).toEqual(readings(1, 10))
+
+    broken = false
+    expect((await channel.ok('POST', '/jobs/j/resume')).status.state).toBe('running')
+    await channel.push('readings', reading(20))
+    expect(await channel.column('out', 'n')).toEqual([0, 20])
+  })
+
+  it.each([
+    [{ init: () => JSON.parse('{') }, 'Its init failed.'],
+    [{ init: () => ({ call() {} }) }, 'Its state cannot be stored.'],
+    [{ process: (_, context) => Object.assign(context, { state: 'x'.repeat(2e6) }) }, 'the limit is 1048576'],
+  ])('or cannot start or be stored is set aside at once: %#', async (hooks, reason) => {
+    const channel = await jobChannel(undefined, [element(hooks)])
+    await channel.job('j', { a: own() })
+    await channel.push('readings', reading(1))
+    await channel.cycle()
+    expect((await channel.nodes('j')).a).toMatchObject({
+      state: 'set-aside',
+      reason: expect.stringContaining(reason),
+      skipped: 1,
+    })
+  })
+
+  it.each([
+    ['oot', reading(1), 'There is no output port "oot". Did you mean "out"?'],
+    ['out', { n: 1 }, 'needs "at", which is its time'],
+    ['out', { ...reading(1), n: 'one' }, 'has "one" in "n", which is not of the type number'],
+    ['out', { ...reading(1), n: Number.NaN }, 'has NaN in "n"'],
+    ['out', { ...reading(1), _deleted: true }, 'has no key'],
+  ])('is what one does that emits on %s %j', async (port, event, message) => {
+    const channel = await jobChannel(undefined, [element({ process: (_, { emit }) => emit(port, event) })])
+    await channel.job('j', { a: own() })
+    await channel.push('readings', reading(1))
+    expect(await channel.rows('out')).toEqual([])
+    expect((await channel.nodes('j')).a.failures[0].message).toContain(message)
+  })
+})
+
+describe('an element whose Worker is down', () => {
+  it('says so, holds up no other, and then catches up with nothing lost', async () => {
+    const channel = await jobChannel()
+    await channel.job('j', {
+      near: counting('near'),
+      far: counting('far', undefined, { service: 'SERVICE' }),
+    })
+    channel.world.interfere = ({ slot }) => slot.name === 'SERVICE'
+    await channel.push('readings', readings(1, 3))
+    expect(await channel.rows('near')).toHaveLength(3)
+    expect((await channel.nodes('j')).far).toMatchObject({ state: 'stalled', lag: { rows: 3 }, errors: 0 })
+
+    channel.world.interfere = () => false
+    channel.horizonMs = 20_000
+    expect(await channel.column('far', 'seen')).toEqual([1, 2, 3])
+    expect((await channel.nodes('j')).far.state).toBe('running')
+  })
+})

@@ -1,0 +1,55 @@
+import { decodeBatch } from '../../src/broadcast/decode-batch.ts'
+import { defineElement } from '../../src/elements/define.ts'
+import { toRowObject } from '../../src/values.ts'
+import { at } from '../support/market.ts'
+import { simulatedChannel } from '../support/simulated.ts'
+
+export const READINGS = { columns: { at: 'timestamp', n: 'number' }, time: 'at' }
+export const reading = (n, more = {}) => ({ at: at(n), n, ...more })
+
+/** Each event with how many have come, so that a lost, doubled or restarted element shows. */
+const count = defineElement({
+  name: 'count',
+  inputs: { in: READINGS },
+  outputs: { out: { columns: { ...READINGS.columns, seen: 'number' }, time: 'at', keepsTime: true } },
+  args: { by: { type: 'number', default: 1 } },
+  init: () => ({ seen: 0 }),
+  process({ event }, { state, args, emit }) {
+    state.seen += args.by
+    emit('out', { ...event, seen: state.seen })
+  },
+})
+
+/** A channel with `count` and the given elements, both bundled and behind the binding SERVICE. */
+export async function jobChannel(streams = { readings: READINGS }, elements = [], settings = {}) {
+  const channel = await simulatedChannel(settings, streams)
+  channel.world.elements = { bundled: [count, ...elements], SERVICE: [count, ...elements] }
+  channel.horizonMs = 4000
+  return Object.assign(channel, {
+    job: (name, nodes) => channel.ok('PUT', `/jobs/${name}`, { nodes }),
+    nodes: async (name) => (await channel.ok('GET', `/jobs/${name}`)).status.nodes,
+
+    /** Runs the clock, and gives a stream's events or a table's rows. */
+    async rows(name) {
+      await channel.cycle()
+      const { id, schema } = await channel.world.peers.catalog(channel.key).stream(name)
+      const stream = channel.world.peers.stream(channel.key, id)
+      const { cursor } = await stream.head(null)
+      const entries = schema.key
+        ? [await stream.snapshot(cursor)]
+        : (await stream.history({ after: 0, through: cursor, maxRows: Infinity })).entries
+      return entries
+        .flatMap((entry) => decodeBatch(entry).rows)
+        .map((row) => toRowObject(schema.columns, row))
+    },
+    column: async (name, column) => (await channel.rows(name)).map((row) => row[column]),
+    stored: (kind) => channel.world.slotsOf(kind, channel.key).filter((slot) => slot.tables > 0).length,
+  })
+}
+
+export const counting = (output, input = { streams: 'readings' }, more = {}) => ({
+  element: 'count',
+  inputs: { in: input },
+  outputs: output ? { out: output } : {},
+  ...more,
+})

@@ -1,0 +1,20 @@
+import { WorkerEntrypoint } from 'cloudflare:workers'
+import { type Answer, answer } from '../durable-objects/host.ts'
+import { clock } from '../src/edge/clock.ts'
+import type { Element } from '../src/elements/define.ts'
+import { Runner } from '../src/elements/runner.ts'
+
+/** The default export of a Worker that holds elements apart from the deployment, which binds it as a service. */
+export function serveElements(elements: Element[]): typeof WorkerEntrypoint {
+  const runner = new Runner(elements, clock)
+  return class<Env, Props> extends WorkerEntrypoint<Env, Props> {
+    callElements(method: string, args: unknown[]): Promise<Answer> {
+      return answer(runner, method, args)
+    }
+
+    /** A Worker must have a handler, though this one is for bindings alone. */
+    override fetch(): Response {
+      return new Response(null, { status: 404 })
+    }
+  }
+}

@@ -3,10 +3,10 @@ import { createServer } from 'node:net'
 import { join, resolve } from 'node:path'
 import type { Miniflare } from 'miniflare'
 import { Problem } from '../problem.ts'
+import { bundle, ROOT } from './bundle.ts'
 import { systemReason, warn } from './output.ts'
 
 const HOST = '127.0.0.1'
-const ROOT = join(import.meta.dirname, '../..')
 
 /** What Wrangler and Miniflare would otherwise send to Cloudflare, or fetch from it. */
 const OFFLINE = {
@@ -55,7 +55,10 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   const miniflare = await launch(port, dataDir && resolve(dataDir), token, options)
   const { origin: url } = await miniflare.ready.catch(async (error) => {
     await miniflare.dispose().catch(() => undefined)
-    throw error.code === 'ERR_ADDRESS_IN_USE' ? portTaken(port) : error
+    if (error.code === 'ERR_ADDRESS_IN_USE') throw portTaken(port)
+    // workerd has logged it, with its place in the bundle.
+    const uncaught = /Uncaught .*?(?=\\n|"|$)/m.exec(error.message)?.[0]
+    throw uncaught ? new Problem('invalid-request', `A Worker failed to start. ${uncaught}`) : error
   })
 
   async function fireCron(): Promise<void> {
@@ -91,42 +94,35 @@ async function launch(
 ): Promise<Miniflare> {
   Object.assign(process.env, OFFLINE)
   // These take a second to load, which commands that need no server should not pay.
-  const [esbuild, { Miniflare, convertV4MiniflareOptions }, { unstable_readConfig }] = await Promise.all([
-    import('esbuild'),
+  const [{ Miniflare, convertV4MiniflareOptions }, { unstable_readConfig }] = await Promise.all([
     import('miniflare'),
     import('wrangler'),
   ])
   const config = unstable_readConfig({ config: join(ROOT, 'wrangler.toml') })
-  const worker = async (name: string, entry: string) => {
-    const { outputFiles } = await esbuild
-      .build({
-        entryPoints: [entry],
-        absWorkingDir: ROOT,
-        bundle: true,
-        write: false,
-        format: 'esm',
-        conditions: ['workerd', 'worker', 'browser'],
-        external: ['cloudflare:*'],
-        logLevel: 'silent',
-      })
-      .catch((error: Error) =>
-        Promise.reject(new Problem('invalid-request', `${entry} cannot be bundled. ${error.message}`)),
-      )
-    const { compatibility_date: compatibilityDate, compatibility_flags: compatibilityFlags } = config
-    return {
-      name,
-      modules: true as const,
-      script: outputFiles[0].text,
-      compatibilityDate,
-      compatibilityFlags,
-    }
-  }
-  const bound = Object.keys(services).map((binding) => [binding, `service-${binding}`])
-  const [own, ...others] = await Promise.all([
-    worker(config.name as string, main ? resolve(main) : (config.main as string)),
-    ...bound.map(([binding, name]) => worker(name, resolve(services[binding]))),
-  ]).finally(() => esbuild.stop())
   const objects: { name: string; class_name: string }[] = config.durable_objects.bindings
+  const taken = objects.find(({ name }) => Object.hasOwn(services, name))
+  if (taken) throw new Problem('conflict', `The binding ${taken.name} is Ebbcast's own. Choose another name.`)
+
+  const bound = Object.keys(services).map((binding) => [binding, `service-${binding}`])
+  const scripts = await bundle([
+    {
+      file: main ? resolve(main) : (config.main as string),
+      exports: ['default', ...objects.map(({ class_name }) => class_name)],
+      advice: "It needs `export * from 'ebbcast/worker'` and `export default createWorker({ elements })`.",
+    },
+    ...Object.values(services).map((file) => ({
+      file: resolve(file),
+      exports: ['default'],
+      advice: 'It needs `export default serveElements(elements)`.',
+    })),
+  ])
+  const [own, ...others] = [config.name as string, ...bound.map(([, name]) => name)].map((name, i) => ({
+    name,
+    modules: true as const,
+    script: scripts[i],
+    compatibilityDate: config.compatibility_date,
+    compatibilityFlags: config.compatibility_flags,
+  }))
   return new Miniflare(
     convertV4MiniflareOptions({
       host: HOST,

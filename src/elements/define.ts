@@ -19,10 +19,9 @@ export interface OutputPort extends InputPort {
 }
 
 /** An argument with no default must be given. */
-export interface ArgDeclaration {
-  type: 'text' | 'number' | 'boolean' | 'json'
-  default?: unknown
-}
+export type ArgDeclaration = { [Type in ArgType]: { type: Type; default?: Values[Type] } }[ArgType]
+
+type ArgType = 'text' | 'number' | 'boolean' | 'json'
 
 /** All that a job needs to know of an element. It is plain JSON. */
 export interface Descriptor {
@@ -58,6 +57,19 @@ type Declared<Port> = Port extends { columns: infer Columns extends Record<strin
 /** `_deleted` marks a row that has left a table. */
 export type EventOf<Port> = Registered<Port> & Declared<Port> & { _deleted?: boolean }
 
+/** What `emit` takes. It must have the port's key, or else its time, and a timestamp may be a Date or milliseconds. */
+export type Emitted<Port> = Record<Needed<Port>, unknown> & {
+  [Name in keyof EventOf<Port>]?:
+    | EventOf<Port>[Name]
+    | (Port extends { columns: Record<Name, 'timestamp'> } ? Date | number : never)
+}
+
+type Needed<Port> = Port extends { key: readonly (infer Name extends string)[] }
+  ? Name
+  : Port extends { time: infer Name extends string }
+    ? Name
+    : never
+
 /** An event, and the port at which it came. */
 export type Input<Inputs> = {
   [Port in keyof Inputs]: { port: Port; event: EventOf<Inputs[Port]> }
@@ -72,12 +84,13 @@ export interface Context<Outputs, Args, State> {
   /** Change it or replace it. It is stored with each step, and may hold Maps, Sets, Dates and typed arrays. */
   state: State
   /** A column that is left out is null, and a field that is no column is ignored. */
-  emit<Port extends keyof Outputs>(port: Port, event: Partial<EventOf<Outputs[Port]>>): void
+  emit<Port extends keyof Outputs>(port: Port, event: Emitted<Outputs[Port]>): void
   /** Whether any query, element or trigger reads the port. */
   listening(port: keyof Outputs): boolean
 }
 
-type Done = void | Promise<void>
+/** A promise is waited for, and any other result is ignored. */
+type Done = unknown
 
 export interface ElementDefinition<Inputs, Outputs, Args, State>
   extends Pick<Descriptor, 'name' | 'version'> {

@@ -96,7 +96,7 @@ function deliver(
   { inputs, outputs }: ElementCall['spec'],
   happening: Happening,
   context: Context,
-): void | Promise<void> {
+): unknown {
   switch (happening.kind) {
     case 'event': {
       const { name, columns } = inputs[happening.port]

@@ -153,7 +153,7 @@ function checkPorts(side: string, given: object, declared: object): void {
 /** With the defaults filled in and the keys in order, so that equal arguments make equal signatures. */
 function argsOf(
   given: Record<string, unknown>,
-  declared: NonNullable<Descriptor['args']>,
+  declared: z.infer<typeof text.descriptor>['args'],
 ): Record<string, unknown> {
   const entries = Object.entries(declared)
   const schema = z.strictObject(

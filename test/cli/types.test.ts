@@ -13,6 +13,8 @@ const TYPES = {
   Event: { columns: { at: 'timestamp' }, time: 'at' },
   Dated: { columns: { at: 'timestamp', day: 'text' } },
   Trade: { extends: ['Dated', 'Event'], columns: { symbol: 'text', price: 'number' }, payload: true },
+  // ebbcast/element has an export of this name.
+  Descriptor: { columns: { a: 'text' } },
   class: { columns: { new: 'text' } },
   Streams: { columns: { a: 'text' } },
   'my-type': { columns: { a: 'text' } },
@@ -20,12 +22,9 @@ const TYPES = {
   _1: { extends: 'class' },
 }
 
-/** Stands in for the module, with an export that has the name of a type. */
-const ELEMENT = 'export interface Types {}\nexport interface Event { other: true }'
-
 const usage = (rows) => `
 import { connect } from 'ebbcast/client'
-import type { Types } from 'ebbcast/element'
+import { defineElement, type Types } from 'ebbcast/element'
 import type { DearParams, DearRow, Event, LatestRow, Queries, RegistryTypes, Streams, Trade } from './rows.ts'
 
 type Same<A, B> = [A, B, keyof A, keyof B] extends [B, A, keyof B, keyof A] ? true : false
@@ -34,11 +33,18 @@ export const checks: [
   Same<Trade, { at: string; day: Text; symbol: Text; price: number | null; payload: Text }>,
   Same<LatestRow, Trade & { symbol: string; venue: Text }>,
   Same<Types['Event'], Event>,
+  Same<Types['Descriptor'], { a: Text }>,
   Same<Types['my_type'], { b: Text }>,
   Same<RegistryTypes['my-type'], { a: Text }>,
   Same<RegistryTypes['_1'], { new: Text }>,
   Same<Queries['dear']['row'], { symbol: Text; price: number | null }>,
-] = [true, true, true, true, true, true, true]
+] = [true, true, true, true, true, true, true, true]
+
+defineElement({
+  name: 'typed',
+  inputs: { in: { type: 'Trade' } },
+  process: ({ event }) => void (true satisfies Same<typeof event.price, number | null>),
+})
 
 export const fromTheSdk: Streams['every-kind'][] = ${JSON.stringify(rows)}
 
@@ -74,11 +80,13 @@ it('writes a module that tsc accepts, whose rows are those of the SDK', async ()
   )
   expect(typeScriptOf(listing, false)).not.toContain('ebbcast/element')
 
-  const paths = { 'ebbcast/client': [join(ROOT, 'src/client/index.ts')], 'ebbcast/element': ['./element.ts'] }
+  const paths = {
+    'ebbcast/client': [join(ROOT, 'src/client/index.ts')],
+    'ebbcast/element': [join(ROOT, 'src/elements/define.ts')],
+  }
   const compilerOptions = { types: [], lib: ['es2023', 'dom'], paths }
   const config = { extends: join(ROOT, 'tsconfig.json'), compilerOptions, include: ['usage.ts'] }
   place.write('tsconfig.json', JSON.stringify(config))
-  place.write('element.ts', ELEMENT)
   place.write('rows.ts', text)
   place.write('usage.ts', usage(rows))
   expect(await place.launch(join(ROOT, 'node_modules/.bin/tsc'), []).ended).toEqual({

@@ -4,7 +4,7 @@ import { Problem } from '../../problem.ts'
 import { checkedToken, DEFAULT_PORT } from '../api.ts'
 import { type Command, parse, refuseExtra } from '../command.ts'
 import { newToken, startDevServer } from '../dev-server.ts'
-import { durationMs, required, wholeNumber } from '../flags.ts'
+import { assignmentsOf, durationMs, required, wholeNumber } from '../flags.ts'
 import { lockFolder } from '../folder-lock.ts'
 import { print, printJson, systemReason } from '../output.ts'
 import { exitWhenStopped } from '../stop.ts'
@@ -12,18 +12,21 @@ import { tieWorkerdToThisProcess } from '../watchdog.ts'
 
 export const dev: Command = {
   summary: 'Run an empty deployment on this machine',
-  help: `Usage: ebbcast dev [--port N] [--data DIR]
+  help: `Usage: ebbcast dev [--port N] [--data DIR] [--main FILE] [--service BINDING=FILE]…
 
 Runs the Worker, its objects and its cron in Miniflare on 127.0.0.1, until Ctrl-C.
 
-  --port N             Default ${DEFAULT_PORT}; 0 takes a free one
-  --data DIR           Where state is kept between runs (default .ebbcast). One server at a time may use it
-  --cron-every TIME    How often the cron fires (default 1m)
-  --token TOKEN        The admin token. Overrides EBBCAST_TOKEN; with neither, one is made and kept in DIR
-  --json               Print one line, {"url", "token"}, when ready
+  --port N                Default ${DEFAULT_PORT}; 0 takes a free one
+  --data DIR              Where state is kept between runs (default .ebbcast). One server at a time may use it
+  --cron-every TIME       How often the cron fires (default 1m)
+  --token TOKEN           The admin token. Overrides EBBCAST_TOKEN; with neither, one is made and kept in DIR
+  --main FILE             The Worker's entry, if you have one that bundles elements
+  --service BINDING=FILE  The entry of a Worker that serves elements, and its binding. Repeat it for more
+  --json                  Print one line, {"url", "token"}, when ready
 
 Example:
-  ebbcast dev --port 8787 --data .ebbcast --cron-every 10s`,
+  ebbcast dev --port 8787 --data .ebbcast --cron-every 10s
+  ebbcast dev --main examples/spikes/worker.ts`,
 
   async run(args) {
     const { values, positionals } = parse(args, {
@@ -31,18 +34,21 @@ Example:
       data: { type: 'string', default: '.ebbcast' },
       'cron-every': { type: 'string', default: '1m' },
       token: { type: 'string' },
+      main: { type: 'string' },
+      service: { type: 'string', multiple: true },
       json: { type: 'boolean' },
     })
     refuseExtra(positionals)
     const port = wholeNumber('--port', values.port, 65_535)
     const cronMs = durationMs('--cron-every', values['cron-every'], '100ms', '1d')
     const dataDir = resolve(required('--data', values.data))
+    const services = assignmentsOf('--service', 'BINDING=FILE', values.service)
     const given = checkedToken(values.token ?? process.env.EBBCAST_TOKEN)
     const token = prepare(dataDir, given)
 
     exitWhenStopped()
     tieWorkerdToThisProcess()
-    const { url } = await startDevServer({ port, dataDir, token, cronMs })
+    const { url } = await startDevServer({ port, dataDir, token, cronMs, main: values.main, services })
     if (values.json) return printJson({ url, token })
     print(`Ebbcast is running at ${url}, with its state in ${dataDir}. Ctrl-C stops it.`)
     print(`For the other commands${given ? ', with the admin token that you gave' : ''}:\n`)

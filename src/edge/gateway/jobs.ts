@@ -2,6 +2,7 @@ import type { Descriptor } from '../../elements/define.ts'
 import { type JobKind, jobError, locatedAt, pipeNameOf } from '../../jobs/job.ts'
 import { type Lookup, resolveJob } from '../../jobs/resolve.ts'
 import { inBatches } from '../../mashup/in-batches.ts'
+import { Problem } from '../../problem.ts'
 import type { DescribedJob } from '../catalog/jobs.ts'
 import { type ChannelKey, courierName, type Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
@@ -96,10 +97,15 @@ export class Jobs {
           this.#peers
             .elements(service)
             .describe()
-            .catch((error) =>
-              Promise.reject(isProblem(error, 'not-configured') ? jobError(error.message) : error),
-            ),
+            .catch((error) => Promise.reject(serviceFault(error))),
         ),
     }
   }
+}
+
+/** A Worker that is down cannot be told from one that serves no elements. */
+function serviceFault(error: unknown): unknown {
+  if (isProblem(error, 'not-configured')) return jobError(error.message)
+  if (!isProblem(error, 'unavailable')) return error
+  return new Problem(error.code, `${error.message} Its default export must come from serveElements().`)
 }

@@ -1,0 +1,49 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { quoted } from '../edge/types/format.ts'
+import { Problem } from '../problem.ts'
+
+export const ROOT = join(import.meta.dirname, '../..')
+
+/** A Worker's entry, the names that it must export, and how to put that right. */
+export interface Entry {
+  file: string
+  exports: string[]
+  advice: string
+}
+
+/** Each entry as one script. Wherever an entry lies, `ebbcast/…` is this checkout. */
+export async function bundle(entries: Entry[]): Promise<string[]> {
+  const esbuild = await import('esbuild')
+  const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as {
+    name: string
+    exports: Record<string, string>
+  }
+  const alias = Object.fromEntries(
+    Object.entries(manifest.exports).map(([path, file]) => [manifest.name + path.slice(1), file]),
+  )
+
+  async function scriptOf({ file, exports, advice }: Entry): Promise<string> {
+    const { outputFiles, metafile } = await esbuild
+      .build({
+        entryPoints: [file],
+        absWorkingDir: ROOT,
+        alias,
+        bundle: true,
+        write: false,
+        metafile: true,
+        format: 'esm',
+        conditions: ['workerd', 'worker', 'browser'],
+        external: ['cloudflare:*'],
+        logLevel: 'silent',
+      })
+      .catch((error: Error) =>
+        Promise.reject(new Problem('invalid-request', `${file} cannot be bundled. ${error.message}`)),
+      )
+    const [output] = Object.values(metafile.outputs)
+    const missing = exports.filter((name) => !output.exports.includes(name))
+    if (missing.length === 0) return outputFiles[0].text
+    throw new Problem('invalid-request', `${file} does not export ${quoted(missing)}. ${advice}`)
+  }
+  return Promise.all(entries.map(scriptOf)).finally(() => esbuild.stop())
+}

@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util'
 import { type Benchmark, printTable, rounded } from './benchmark.ts'
 
 const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
+  ['dataflow', () => import('./dataflow/index.ts')],
   ['mashups', () => import('./mashups/index.ts')],
   ['placement', () => import('./placement/index.ts')],
 ])

@@ -1,0 +1,128 @@
+import assert from 'node:assert/strict'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { ChannelApi } from '../../src/cli/api.ts'
+import type { JobReport } from '../../src/edge/gateway/job-report.ts'
+import type { PlanReport } from '../../src/edge/planner/report.ts'
+import { mean, printTable, rounded } from '../benchmark.ts'
+import { application, JOB_ELEMENTS, type Job, PACKETS } from './application.ts'
+import { formatOf } from './elements.ts'
+import { median, range, sum, timed } from './measures.ts'
+import { PATIENCE_MS, type Rig } from './rig.ts'
+import { objectsWithStorage } from './storage.ts'
+
+interface Round {
+  /** For each job, in order. */
+  submitMs: number[]
+  withdrawMs: number[]
+  flowMs: number
+  loaded: Census
+  left: Census
+}
+
+type Census = Record<'jobs' | 'elements' | 'operators' | 'streams' | 'Prefixes' | 'Streams', number>
+
+/** Loads the application, sends packets through it and unloads it. The first round only warms the code. */
+export async function loadAndUnload(rig: Rig, quick: boolean): Promise<Record<string, number>> {
+  const jobs = application(rig)
+  const rounds: Round[] = []
+  await round(rig, jobs)
+  for (const _ of range(quick ? 1 : 5)) rounds.push(await round(rig, jobs))
+
+  const tens = (times: number[]): number[] =>
+    range(jobs.length / 10).map((i) => mean(times.slice(10 * i, 10 * i + 10)))
+  const over = (figure: (round: Round) => number): number => median(rounds.map(figure))
+  const growth = ({ submitMs }: Round): number => sum(submitMs.slice(-10)) / sum(submitMs.slice(0, 10))
+  printTable(
+    `Mean ms for a job, by tens. The last ten over the first, in each round: ${rounds.map((each) => rounded(growth(each), 2)).join(', ')}`,
+    range(jobs.length / 10).map((i) => ({
+      jobs: `${10 * i + 1}-${10 * i + 10}`,
+      submit: rounded(over(({ submitMs }) => tens(submitMs)[i])),
+      withdraw: rounded(over(({ withdrawMs }) => tens(withdrawMs)[i])),
+    })),
+  )
+  const [{ loaded, left }] = rounds
+  printTable('What the channel has, and how many objects have storage', [
+    { when: 'loaded', ...loaded },
+    { when: 'unloaded', ...left },
+  ])
+  return {
+    'submit-growth': over(growth),
+    'load-s': over(({ submitMs }) => sum(submitMs)) / 1000,
+    'flow-s': over(({ flowMs }) => flowMs) / 1000,
+    'unload-s': over(({ withdrawMs }) => sum(withdrawMs)) / 1000,
+    jobs: loaded.jobs,
+    elements: loaded.elements,
+    'left-behind': sum(Object.values(left)),
+  }
+}
+
+async function round(rig: Rig, jobs: Job[]): Promise<Round> {
+  const api = await rig.channel('application', {})
+  await api.call('PUT', '/streams/packets', { columns: formatOf('packet') })
+
+  const submitMs: number[] = []
+  for (const { name, nodes } of jobs)
+    submitMs.push(await timed(() => api.call('PUT', `/jobs/${name}`, { nodes })))
+  // At once, since a job must take every event that is sent after its PUT has answered.
+  const flowMs = await timed(() => sendPackets(rig, api, jobs))
+  for (const job of jobs) await checkCounts(api, job)
+  const loaded = await census(rig, api)
+  assert.deepEqual([loaded.jobs, loaded.elements], [jobs.length, jobs.length * JOB_ELEMENTS])
+  assert(
+    loaded.Prefixes > jobs.length && loaded.Streams > loaded.streams,
+    "The objects' storage was not found",
+  )
+
+  const withdrawMs: number[] = []
+  for (const { name } of jobs) withdrawMs.push(await timed(() => api.call('DELETE', `/jobs/${name}`)))
+  await api.call('DELETE', '/streams/packets')
+  const left = await whenEmpty(rig, api)
+  await api.call('DELETE', '')
+  return { submitMs, withdrawMs, flowMs, loaded, left }
+}
+
+async function sendPackets(rig: Rig, api: ChannelApi, jobs: Job[]): Promise<void> {
+  const ends = jobs.filter(({ tally }) => tally)
+  const [tallies] = await Promise.all([
+    Promise.all(ends.map(({ name }) => rig.report(name))),
+    api.call('POST', '/streams/packets/events', PACKETS),
+  ])
+  assert.deepEqual(
+    tallies,
+    ends.map(({ tally }) => tally),
+  )
+}
+
+async function checkCounts(api: ChannelApi, { name, sources, seqs }: Job): Promise<void> {
+  const { status } = await api.call<{ status: Pick<JobReport, 'nodes'> }>('GET', `/jobs/${name}`)
+  const nodes = Object.values(status.nodes)
+  assert.equal(status.nodes.e0.inputs?.in.streams.length, sources, `The streams that "${name}" takes`)
+  assert.deepEqual(
+    nodes.map((node) => [name, node.state, node.in?.rows, node.errors]),
+    range(JOB_ELEMENTS).map(() => [name, 'running', seqs.length, 0]),
+  )
+}
+
+async function census({ dataDir }: Rig, api: ChannelApi): Promise<Census> {
+  const { jobs } = await api.call<{ jobs: unknown[] }>('GET', '/jobs')
+  const { streams } = await api.call<{ streams: unknown[] }>('GET', '/streams')
+  const { operators } = await api.call<PlanReport>('GET', '/plan')
+  return {
+    jobs: jobs.length,
+    elements: operators.filter(({ op }) => op === 'element').length,
+    operators: operators.length,
+    streams: streams.length,
+    Prefixes: objectsWithStorage(dataDir, 'Prefix'),
+    Streams: objectsWithStorage(dataDir, 'Stream'),
+  }
+}
+
+/** A Prefix is erased at a later tick. The channel stays, and the cron never runs, so neither can do it. */
+async function whenEmpty(rig: Rig, api: ChannelApi): Promise<Census> {
+  for (const start = performance.now(); ; ) {
+    await sleep(1000)
+    const left = await census(rig, api)
+    if (sum(Object.values(left)) === 0) return left
+    assert(performance.now() - start < PATIENCE_MS, `Something was left behind: ${JSON.stringify(left)}`)
+  }
+}

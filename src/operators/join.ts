@@ -3,6 +3,7 @@ import type { Row, Value } from '../schema.ts'
 import { Bag, consolidate, type Entry, toBatch } from './bag.ts'
 import { compileExpr, compileJoinKey, type Evaluate } from './expression.ts'
 import { type Batch, checkStepRows, type Operator, type OperatorOptions } from './operator.ts'
+import { rowOrder } from './order.ts'
 
 /** Pairs that fail `on` cost time too, so a step may try only this many times the rows it may give. */
 export const PAIRS_PER_ROW = 100
@@ -20,6 +21,7 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
   const right = new Index(spec.rightKeys)
   const on = spec.on && compileExpr(spec.on)
   const padding: Row = spec.mark ? [false] : new Array(spec.rightWidth).fill(null)
+  const inOrder = kind === 'events' && !spec.mark
   let rows: Row[] = []
   let weights: number[] = []
   let pairs = 0
@@ -73,7 +75,8 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
       for (let i = 0; i < input.rows.length; i++) {
         const row = input.rows[i]
         const weight = input.weights ? input.weights[i] : 1
-        const candidates = right.get(left.keyOf(row))
+        const key = left.keyOf(row)
+        const candidates = inOrder ? right.sorted(key) : right.get(key)
         if (spec.mark) emit(row.concat(pair(row, candidates, 0, 1) > 0), weight)
         else if (pair(row, candidates, weight) === 0 && spec.outer) emit(row.concat(padding), weight)
       }
@@ -96,12 +99,14 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
 }
 
 const NO_ENTRIES: Entry[] = []
+const ASCENDING = rowOrder([])
 
 /** Rows by join key. A row with a null in its key matches nothing, so it is not kept. */
 class Index {
   readonly bags = new Map<Value, Bag>()
   readonly keyOf: Evaluate
   size = 0
+  readonly #sorted = new Map<Value, Entry[]>()
 
   constructor(keys: Expr[]) {
     this.keyOf = compileJoinKey(keys)
@@ -111,10 +116,20 @@ class Index {
     return this.bags.get(key)?.entries ?? NO_ENTRIES
   }
 
+  /** A bag's own order depends on its past, and the order of events must not show when a phone started. */
+  sorted(key: Value): Entry[] {
+    const entries = this.get(key)
+    if (entries.length < 2) return entries
+    const sorted = this.#sorted.get(key) ?? entries.toSorted((a, b) => ASCENDING(a.row, b.row))
+    this.#sorted.set(key, sorted)
+    return sorted
+  }
+
   addAll({ rows, weights }: Batch): void {
     for (let i = 0; i < rows.length; i++) {
       const key = this.keyOf(rows[i])
       if (key === null) continue
+      this.#sorted.delete(key)
       const bag = this.bags.get(key) ?? new Bag()
       this.size -= bag.entries.length
       bag.add(rows[i], weights ? weights[i] : 1)

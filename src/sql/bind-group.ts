@@ -57,7 +57,10 @@ export class GroupBinder {
     const replace = (part: Expr): Expr | undefined => {
       const whole = 'lit' in part ? undefined : keys.find((key) => sameExpr(key.expr, part))
       if (whole) return { col: whole.id }
-      const rest = keys.reduce((reduced, key) => withKeyInside(reduced, key) ?? reduced, part)
+      const rest = keys.reduce(
+        (reduced, key) => withKeyInside(reduced, key) ?? withKeyBefore(reduced, key) ?? reduced,
+        part,
+      )
       return rest === part ? undefined : substitute(rest, replace)
     }
     const grouped = substitute(expr, replace)
@@ -135,4 +138,12 @@ function withKeyInside(part: Expr, { id, expr }: GroupBy['keys'][number]): Expr 
   return rest.length + expr.args.length === part.args.length
     ? apply(part.fn, { col: id }, ...rest)
     : undefined
+}
+
+/** A path is flat too, so a key such as `doc -> 'a'` may be just the first steps of `part`. */
+function withKeyBefore(part: Expr, { id, expr }: GroupBy['keys'][number]): Expr | undefined {
+  if (!('fn' in part && 'fn' in expr) || expr.fn !== 'json_path' || !part.fn.startsWith('json_path'))
+    return undefined
+  const first = { fn: expr.fn, args: part.args.slice(0, expr.args.length) }
+  return sameExpr(first, expr) ? apply(part.fn, { col: id }, ...part.args.slice(expr.args.length)) : undefined
 }

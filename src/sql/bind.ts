@@ -88,9 +88,9 @@ export function bind(
   const groupBy = group?.groupBy
   groupBy?.having.push(...condition(select.having, 'HAVING', output))
 
-  const whole = timing.stamps.find((stamp) => stamp.whole && groupBy?.keys.some(({ id }) => id === stamp.col))
-  if (groupBy) Object.assign(groupBy, { whole: window ? undefined : whole, at: select.groupBy[0]?.at })
-  const stamps = window ? [windowStamp(window)] : groupBy ? [whole ?? []].flat() : timing.stamps
+  const wholes = timing.stamps.filter(({ whole, col }) => whole && groupBy?.keys.some(({ id }) => id === col))
+  if (groupBy) Object.assign(groupBy, { whole: window ? undefined : wholes[0], at: select.groupBy[0]?.at })
+  const stamps = window ? [windowStamp(window)] : groupBy ? wholes : timing.stamps
   const refined = bindRefinements(select, {
     kind: groupBy && stamps.length === 0 ? 'table' : timing.kind,
     stamps,
@@ -113,10 +113,11 @@ function conjunctsOf(term: Term | undefined): Term[] {
   return term?.kind === 'call' && term.name === 'and' ? term.args.flatMap(conjunctsOf) : term ? [term] : []
 }
 
-function isGrouped({ groupBy, having, items, orderBy }: Select): boolean {
+function isGrouped({ distinct, groupBy, having, items, orderBy }: Select): boolean {
   const pending = [
     ...items.flatMap((item) => (item.kind === 'term' ? [item.term] : [])),
     ...orderBy.map((o) => o.term),
+    ...(distinct?.on ?? []),
   ]
   // A part can stand twice in the tree, as the subject of BETWEEN does, so each is visited once.
   const seen = new Set<Term>()

@@ -19,13 +19,15 @@ export function selectSource(
   const { columns, order, refinements, rows, timing, relations } = bound
   const kind = kindAfter(rows.kind, refinements)
   const isEvents = kind === 'events'
+  // Events that expire join as a table does, and pass no watermark on.
+  const streams = [timing.driver, ...timing.pairs.map(({ relation }) => relation)]
   const [first, ...later] = refinements.map(({ spec }) => spec)
   return {
     kind,
     columns,
     order,
     local: relations.some(({ source }) => source.local),
-    clocks: isEvents ? timing.clocks : [],
+    clocks: isEvents ? [...new Set(streams.flatMap((relation) => relation?.source.clocks ?? []))] : [],
     timed: isEvents && timing.timed,
     stamps: isEvents ? rows.stamps.filter(({ col }) => col < columns.length) : [],
     // A row that is left out early would change what DISTINCT ON or LIMIT picks.

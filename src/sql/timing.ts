@@ -37,6 +37,9 @@ export function settleTiming(relations: Relation[], where: Expr[], nowId: number
     grew = next !== undefined
   }
   for (const relation of relations.filter((each) => !paired.has(each))) {
+    // A watermark starts as null, and the least of several goes back when a stream is first written. So a
+    // table keeps its rows, and the condition stays.
+    if (relation.source.kind === 'table' && clocks.length > 0) continue
     relation.expiry = takeExpiry(relation)
     if (relation.source.kind === 'events' && !relation.expiry) throw unjoinable(relation, driver)
   }

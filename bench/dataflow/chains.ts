@@ -13,6 +13,7 @@ const NAMES = Object.keys(TRANSPORTS) as Transport[]
 
 const PAYLOADS = [12, 120, 1200, 12_000, 120_000]
 const REQUEST = { events: 5000, bytes: 1_200_000 }
+const ONE_EVENT = { requests: 1, events: 1, bytes: 120 }
 const LENGTHS = [1, 2, 4, 8, 16, 32]
 /** Longer than the period, so that an event finds the channel idle and waits for no tick. */
 const PAUSE_MS = 2 * FAST.periodMs
@@ -29,8 +30,9 @@ interface Chain {
 
 export async function throughput(rig: Rig, quick: boolean): Promise<Record<string, number>> {
   const perSecond = new Map<string, number>()
-  const requests = quick ? 5 : 20
-  for (const bytes of PAYLOADS) {
+  const requests = quick ? 3 : 10
+  const payloads = quick ? [12, 1200, 120_000] : PAYLOADS
+  for (const bytes of payloads) {
     const events = Math.min(REQUEST.events, REQUEST.bytes / bytes)
     for (const transport of NAMES) {
       const ms = await medianMs(rig, { transport, length: 2, requests, events, bytes }, quick ? 1 : 3)
@@ -42,7 +44,7 @@ export async function throughput(rig: Rig, quick: boolean): Promise<Record<strin
   const megabytes = (transport: Transport, bytes: number): number => (events(transport, bytes) * bytes) / 1e6
   printTable(
     'Throughput from POST through two elements',
-    PAYLOADS.map((bytes) => ({
+    payloads.map((bytes) => ({
       'payload B': bytes,
       ...byTransport('events/s', (transport) => Math.round(events(transport, bytes))),
       ...byTransport('MB/s', (transport) => rounded(megabytes(transport, bytes))),
@@ -57,11 +59,11 @@ export async function throughput(rig: Rig, quick: boolean): Promise<Record<strin
 export async function latency(rig: Rig, quick: boolean): Promise<Record<string, number>> {
   const lengths = quick ? [1, 8, 32] : LENGTHS
   const ms: Record<Transport, number[]> = { call: [], stream: [], service: [] }
+  // The code is otherwise cold for the first chains, which would make the later ones look cheap.
+  await medianMs(rig, { ...ONE_EVENT, transport: 'stream', length: 4 }, quick ? 30 : 100)
   for (const length of lengths) {
     for (const transport of NAMES)
-      ms[transport].push(
-        await medianMs(rig, { transport, length, requests: 1, events: 1, bytes: 120 }, quick ? 15 : 100),
-      )
+      ms[transport].push(await medianMs(rig, { ...ONE_EVENT, transport, length }, quick ? 11 : 100))
   }
   printTable(
     'Median latency of one event, from POST to the last element of a chain',
@@ -70,10 +72,7 @@ export async function latency(rig: Rig, quick: boolean): Promise<Record<string, 
       ...byTransport('ms', (transport) => rounded(ms[transport][i])),
     })),
   )
-  const last = lengths.length - 1
-  const perHop = (transport: Transport): number =>
-    (ms[transport][last] - ms[transport][0]) / (lengths[last] - lengths[0])
-  return byTransport('hop-ms', perHop, '-')
+  return byTransport(`chain-${lengths.at(-1)}-ms`, (transport) => ms[transport][lengths.length - 1], '-')
 }
 
 function byTransport(

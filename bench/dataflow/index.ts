@@ -4,11 +4,13 @@ import { latency, throughput } from './chains.ts'
 import { loadAndUnload } from './load.ts'
 import { withRig } from './rig.ts'
 import { selectorCost } from './selectors.ts'
+import { STATE_DIR } from './storage.ts'
 
 export const run: Benchmark = async ({ quick }) => {
-  const figures: Record<string, number> = {}
+  console.log(`The objects' storage is in ${STATE_DIR}`)
+  const figures = await loadAndUnload(quick)
   // Each has a workerd of its own, so that none pays for another's garbage.
-  for (const experiment of [loadAndUnload, throughput, latency, selectorCost])
+  for (const experiment of [throughput, latency, selectorCost])
     Object.assign(figures, await withRig((rig) => experiment(rig, quick)))
   return figures
 }

@@ -7,62 +7,79 @@ import { mean, printTable, rounded } from '../benchmark.ts'
 import { application, JOB_ELEMENTS, type Job, PACKETS } from './application.ts'
 import { formatOf } from './elements.ts'
 import { median, range, sum, timed } from './measures.ts'
-import { PATIENCE_MS, type Rig } from './rig.ts'
+import { PATIENCE_MS, type Rig, withRig } from './rig.ts'
 import { objectsWithStorage } from './storage.ts'
 
-interface Round {
+/** How often the first ten jobs are submitted to a scratch channel before a round. */
+const WARM_UPS = 6
+
+interface Load {
+  api: ChannelApi
+  jobs: Job[]
   /** For each job, in order. */
   submitMs: number[]
-  withdrawMs: number[]
-  flowMs: number
-  loaded: Census
-  left: Census
 }
 
 type Census = Record<'jobs' | 'elements' | 'operators' | 'streams' | 'Prefixes' | 'Streams', number>
 
-/** Loads the application, sends packets through it and unloads it. The first round only warms the code. */
-export async function loadAndUnload(rig: Rig, quick: boolean): Promise<Record<string, number>> {
-  const jobs = application(rig)
-  const rounds: Round[] = []
-  await round(rig, jobs)
-  for (const _ of range(quick ? 1 : 5)) rounds.push(await round(rig, jobs))
+/**
+ * Loads the application several times, and the last time sends packets through it and unloads it. Each
+ * round has a new workerd, since the eviction of an earlier round's objects would slow its first jobs.
+ */
+export async function loadAndUnload(quick: boolean): Promise<Record<string, number>> {
+  const rounds: number[][] = []
+  for (const _ of range(quick ? 2 : 8)) rounds.push((await withRig(warmAndLoad)).submitMs)
+  const { flowMs, withdrawMs, loaded, left } = await withRig(async (rig) => {
+    const load = await warmAndLoad(rig)
+    rounds.push(load.submitMs)
+    return useAndUnload(rig, load)
+  })
 
-  const tens = (times: number[]): number[] =>
-    range(jobs.length / 10).map((i) => mean(times.slice(10 * i, 10 * i + 10)))
-  const over = (figure: (round: Round) => number): number => median(rounds.map(figure))
-  const growth = ({ submitMs }: Round): number => sum(submitMs.slice(-10)) / sum(submitMs.slice(0, 10))
+  const ten = (times: number[], i: number): number => mean(times.slice(10 * i, 10 * i + 10))
+  const tens = loaded.jobs / 10
+  const growths = rounds.map((times) => ten(times, tens - 1) / ten(times, 0))
   printTable(
-    `Mean ms for a job, by tens. The last ten over the first, in each round: ${rounds.map((each) => rounded(growth(each), 2)).join(', ')}`,
-    range(jobs.length / 10).map((i) => ({
+    `Mean ms for a job, by tens. The last ten over the first, in each round: ${growths.map((each) => rounded(each, 2)).join(', ')}`,
+    range(tens).map((i) => ({
       jobs: `${10 * i + 1}-${10 * i + 10}`,
-      submit: rounded(over(({ submitMs }) => tens(submitMs)[i])),
-      withdraw: rounded(over(({ withdrawMs }) => tens(withdrawMs)[i])),
+      submit: rounded(mean(rounds.map((times) => ten(times, i)))),
+      withdraw: rounded(ten(withdrawMs, i)),
     })),
   )
-  const [{ loaded, left }] = rounds
   printTable('What the channel has, and how many objects have storage', [
     { when: 'loaded', ...loaded },
     { when: 'unloaded', ...left },
   ])
   return {
-    'submit-growth': over(growth),
-    'load-s': over(({ submitMs }) => sum(submitMs)) / 1000,
-    'flow-s': over(({ flowMs }) => flowMs) / 1000,
-    'unload-s': over(({ withdrawMs }) => sum(withdrawMs)) / 1000,
+    'submit-growth': median(growths),
+    'load-s': median(rounds.map(sum)) / 1000,
+    'flow-s': flowMs / 1000,
+    'unload-s': sum(withdrawMs) / 1000,
     jobs: loaded.jobs,
     elements: loaded.elements,
     'left-behind': sum(Object.values(left)),
   }
 }
 
-async function round(rig: Rig, jobs: Job[]): Promise<Round> {
+async function warmAndLoad(rig: Rig): Promise<Load> {
+  const jobs = application(rig)
+  for (const _ of range(WARM_UPS)) await (await load(rig, jobs.slice(0, 10))).api.call('DELETE', '')
+  return load(rig, jobs)
+}
+
+async function load(rig: Rig, jobs: Job[]): Promise<Load> {
   const api = await rig.channel('application', {})
   await api.call('PUT', '/streams/packets', { columns: formatOf('packet') })
-
   const submitMs: number[] = []
   for (const { name, nodes } of jobs)
     submitMs.push(await timed(() => api.call('PUT', `/jobs/${name}`, { nodes })))
+  return { api, jobs, submitMs }
+}
+
+async function useAndUnload(
+  rig: Rig,
+  { api, jobs }: Load,
+): Promise<{ flowMs: number; withdrawMs: number[]; loaded: Census; left: Census }> {
   // At once, since a job must take every event that is sent after its PUT has answered.
   const flowMs = await timed(() => sendPackets(rig, api, jobs))
   for (const job of jobs) await checkCounts(api, job)
@@ -76,9 +93,7 @@ async function round(rig: Rig, jobs: Job[]): Promise<Round> {
   const withdrawMs: number[] = []
   for (const { name } of jobs) withdrawMs.push(await timed(() => api.call('DELETE', `/jobs/${name}`)))
   await api.call('DELETE', '/streams/packets')
-  const left = await whenEmpty(rig, api)
-  await api.call('DELETE', '')
-  return { submitMs, withdrawMs, flowMs, loaded, left }
+  return { flowMs, withdrawMs, loaded, left: await whenEmpty(rig, api) }
 }
 
 async function sendPackets(rig: Rig, api: ChannelApi, jobs: Job[]): Promise<void> {

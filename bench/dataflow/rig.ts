@@ -2,12 +2,12 @@ import { EventEmitter, once } from 'node:events'
 import { mkdtemp, rm } from 'node:fs/promises'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
-import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { ChannelApi, type Server } from '../../src/cli/api.ts'
-import { startDevServer } from '../../src/cli/dev-server.ts'
+import { type DevServer, startDevServer } from '../../src/cli/dev-server.ts'
 import type { Tally } from './elements.ts'
+import { STATE_DIR } from './storage.ts'
 
 export const SERVICE = 'ELEMENTS'
 /** The shortest period that a channel may have. */
@@ -30,8 +30,8 @@ export async function withRig<T>(work: (rig: Rig) => Promise<T>): Promise<T> {
     reports.emit(request.url as string, await json(request))
     response.writeHead(204).end()
   })
-  const dataDir = await mkdtemp(join(tmpdir(), 'ebbcast-dataflow-'))
-  let server: Awaited<ReturnType<typeof startDevServer>> | undefined
+  const dataDir = await mkdtemp(join(STATE_DIR, 'ebbcast-dataflow-'))
+  let server: DevServer | undefined
   try {
     await once(collector.listen(0, '127.0.0.1'), 'listening')
     server = await startDevServer({

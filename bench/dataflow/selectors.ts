@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict'
 import { DeploymentApi } from '../../src/cli/api.ts'
-import { printTable, rounded } from '../benchmark.ts'
+import { mean, printTable, rounded } from '../benchmark.ts'
 import { COLUMNS } from './elements.ts'
-import { median, range, sum } from './measures.ts'
+import { range, sum } from './measures.ts'
 import { FAST, type Rig } from './rig.ts'
 
 const EVENTS = 10_000
+const WARM_RUNS = 2
 
 /** The time that a Stream takes to serve an event to a tap, by the clauses of its selector and the event's attributes. */
 export async function selectorCost(rig: Rig, quick: boolean): Promise<Record<string, number>> {
@@ -14,7 +15,7 @@ export async function selectorCost(rig: Rig, quick: boolean): Promise<Record<str
   const costs: number[][] = []
   for (const width of attributes) {
     const row: number[] = []
-    for (const length of clauses) row.push(await microsPerEvent(rig, width, length, quick ? 3 : 11))
+    for (const length of clauses) row.push(await microsPerEvent(rig, width, length, quick ? 3 : 20))
     costs.push(row)
   }
   printTable(
@@ -57,12 +58,13 @@ async function microsPerEvent(rig: Rig, attributes: number, clauses: number, run
   const body = JSON.stringify(range(EVENTS).map(event))
   const readMs = (): Promise<number> => new DeploymentApi(rig.server).call('GET', '/read-ms')
   const times: number[] = []
-  for (const _ of range(1 + runs)) {
+  for (const _ of range(WARM_RUNS + runs)) {
     const before = await readMs()
     const [tally] = await Promise.all([rig.report('selected'), api.postOnce('/streams/source/events', body)])
     assert.deepEqual(tally, { events: EVENTS, seqs: sum(range(EVENTS)), hops: 0, bytes: 0 })
     times.push((await readMs()) - before)
   }
   await api.call('DELETE', '')
-  return (1000 * median(times.slice(1))) / EVENTS
+  // workerd's clock counts whole milliseconds, which a mean evens out and a median would not.
+  return (1000 * mean(times.slice(WARM_RUNS))) / EVENTS
 }

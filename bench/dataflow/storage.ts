@@ -1,7 +1,13 @@
-import { copyFileSync, globSync, mkdtempSync, rmSync } from 'node:fs'
+import { copyFileSync, existsSync, globSync, mkdtempSync, rmSync, statfsSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
+
+const IN_MEMORY = '/dev/shm'
+const ROOM_BYTES = 2e9
+
+/** In memory if it can be and TMPDIR is not set: a disk's syncs add a noisy constant, which would hide growth. */
+export const STATE_DIR = !process.env.TMPDIR && hasRoom(IN_MEMORY) ? IN_MEMORY : tmpdir()
 
 /** The platform's own tables begin with an underscore. */
 const TABLES = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name NOT GLOB '_*'"
@@ -13,19 +19,31 @@ export function objectsWithStorage(dataDir: string, className: string): number {
 
 /** It opens a copy, so as to take no lock from workerd. */
 function hasTables(file: string): boolean {
-  const folder = mkdtempSync(join(tmpdir(), 'ebbcast-object-'))
+  const folder = mkdtempSync(join(STATE_DIR, 'ebbcast-object-'))
   const copy = join(folder, 'copy')
   try {
-    for (const suffix of ['-wal', '']) {
-      try {
-        copyFileSync(file + suffix, copy + suffix)
-      } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error
-      }
-    }
-    using db = new DatabaseSync(copy)
+    copyIfThere(`${file}-wal`, `${copy}-wal`)
+    if (!copyIfThere(file, copy)) return false
+    using db = new DatabaseSync(copy, { readOnly: true })
     return db.prepare(TABLES).get() !== undefined
   } finally {
     rmSync(folder, { recursive: true })
   }
+}
+
+/** workerd removes files as it evicts and erases objects. */
+function copyIfThere(from: string, to: string): boolean {
+  try {
+    copyFileSync(from, to)
+    return true
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return false
+    throw error
+  }
+}
+
+function hasRoom(folder: string): boolean {
+  if (!existsSync(folder)) return false
+  const { bavail, bsize } = statfsSync(folder)
+  return bavail * bsize > ROOM_BYTES
 }

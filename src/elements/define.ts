@@ -26,7 +26,7 @@ type ArgType = 'text' | 'number' | 'boolean' | 'json'
 /** All that a job needs to know of an element. It is plain JSON. */
 export interface Descriptor {
   name: string
-  /** Another version is another element: a job that is put again starts it afresh. */
+  /** Another version is another element: jobs wait until they are put again, and then start it afresh. */
   version?: number
   inputs: Record<string, InputPort>
   outputs?: Record<string, OutputPort>

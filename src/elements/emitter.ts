@@ -16,7 +16,6 @@ export class Emitter {
   readonly #weights: number[] = []
   #bytes = 0
   #kept = { rows: 0, bytes: 0 }
-  #closed = false
 
   constructor(ports: PortFormat[]) {
     this.#ports = ports
@@ -34,8 +33,9 @@ export class Emitter {
   }
 
   emit(name: string, event: RowObject): void {
-    if (this.#closed) throw new Error('An element can emit only until its hook has returned.')
     const port = this.portOf(name)
+    if (typeof event !== 'object' || event === null)
+      throw new Error(`An event for "${name}" must be an object.`)
     const deleted = event._deleted === true
     const row = [port, ...rowOf(this.#ports[port], event, deleted)]
     const bytes = rowBytes(row)
@@ -57,8 +57,7 @@ export class Emitter {
     this.#bytes = this.#kept.bytes
   }
 
-  close(): { rows: Row[]; weights: number[] } {
-    this.#closed = true
+  get output(): { rows: Row[]; weights: number[] } {
     return { rows: this.#rows, weights: this.#weights }
   }
 }

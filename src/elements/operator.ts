@@ -44,6 +44,8 @@ export class ElementOperator implements Operator {
   /** Replaced and never changed, so that a checkpoint can tell whether there is anything new. */
   #record: ElementRecord
   #listened: number[]
+  /** The rows of tables that it has yet to be given, which come before the step's input. */
+  #opening: Happening[] = []
   #output = EMPTY
 
   readonly state: State = {
@@ -67,6 +69,11 @@ export class ElementOperator implements Operator {
     return !this.#record.setAside && (this.#record.state === undefined || this.#notices().length > 0)
   }
 
+  /** Whether it has been resumed after skipping events, and has had no step since. */
+  get hasLapsed(): boolean {
+    return !this.#record.setAside && this.#record.gaps.length > 0
+  }
+
   /** The output ports that have readers now. */
   listen(ports: number[]): void {
     this.#listened = ports
@@ -76,8 +83,15 @@ export class ElementOperator implements Operator {
     if (!this.#record.gaps.includes(port)) this.#change({ gaps: [...this.#record.gaps, port] })
   }
 
-  resume(): void {
-    if (this.#record.setAside) this.#change({ setAside: undefined, throws: 0 })
+  open(port: number, { rows }: Batch): void {
+    this.#opening = this.#opening.concat(rows.map((row) => ({ kind: 'event', port, row })))
+  }
+
+  /** Gives the input ports at which it has skipped something. */
+  resume(): number[] {
+    if (!this.#record.setAside) return []
+    this.#change({ setAside: undefined, throws: 0 })
+    return this.#record.gaps
   }
 
   /** Gives what its `shutdown` threw, if anything. */
@@ -91,7 +105,7 @@ export class ElementOperator implements Operator {
   async prepare(inputs: Batch[]): Promise<void> {
     const { isDue } = this
     const notices = isDue ? this.#notices() : []
-    const happenings = notices.concat(eventsOf(inputs))
+    const happenings = notices.concat(this.#opening.splice(0), eventsOf(inputs))
     const outputs: Batch[] = []
     let [next, bytes] = [0, 0]
     if (isDue) this.#change({ listened: this.#listened, gaps: [] })

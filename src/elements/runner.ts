@@ -38,13 +38,25 @@ export class Runner implements ElementHost {
     const { spec, listened, happenings } = call
     const element = this.#elements.get(spec.element)
     if (!element) throw new Problem('unavailable', `The element "${spec.element}" is no longer deployed.`)
-    const emitter = new Emitter(spec.outputs)
-    const context: Context = {
-      args: structuredClone(spec.args),
-      state: undefined,
-      emit: (port, event) => emitter.emit(port, event),
-      listening: (port) => listened.includes(emitter.portOf(port)),
+    if (element.version !== spec.version) {
+      throw new Problem(
+        'unavailable',
+        `Another version of the element "${spec.element}" is deployed. Put the jobs that use it again.`,
+      )
     }
+    const emitter = new Emitter(spec.outputs)
+    // A hook that has failed may still be running, so its context is given up.
+    let turn = 0
+    const contextFor = (own: number, state: unknown): Context => ({
+      args: structuredClone(spec.args),
+      state,
+      emit(port, event) {
+        if (turn !== own) throw new Error('An element can emit only until its hook has returned.')
+        emitter.emit(port, event)
+      },
+      listening: (port) => listened.includes(emitter.portOf(port)),
+    })
+    let context = contextFor(turn, undefined)
     const unchanged = { state: call.state, throws: call.throws, done: 0, rows: [], weights: [], errors: [] }
     try {
       context.state =
@@ -66,12 +78,14 @@ export class Runner implements ElementHost {
         throws = 0
       } catch (error) {
         emitter.discard()
+        context = contextFor(++turn, context.state)
         errors.push({ at: done, message: messageOf(error) })
         throws++
       }
     }
 
-    const { rows, weights } = emitter.close()
+    turn++
+    const { rows, weights } = emitter.output
     const fault = throws >= LIMITS.elementThrows ? `It threw ${throws} times in a row.` : undefined
     try {
       return { state: saved(context.state), throws, done, rows, weights, errors, fault }

@@ -14,6 +14,8 @@ export interface Shape {
   port?: number
   schema: Schema
   output?: Output
+  /** A private stream that it comes from, other than through a named query. */
+  secret?: string
 }
 
 /** Works out a job's outputs and checks that they fit the inputs that read them. It changes nothing. */
@@ -35,6 +37,11 @@ export class Shapes {
       atNode(job.name, shape.node, () => {
         if (name !== undefined && written.has(name))
           throw jobError(`Another output is "${name}" too. A stream has one writer.`)
+        if (shape.secret !== undefined && shape.output && !shape.output.private) {
+          throw jobError(
+            `The output "${shape.output.stream}" comes from the private stream "${shape.secret}". Give it "private": true, or read that stream through a named query.`,
+          )
+        }
         if (name === undefined && shape.port === undefined && !this.#read.has(shape) && !job.webhook)
           throw jobError('Its result goes nowhere. Give it an "output", or read it in another node.')
       })
@@ -84,7 +91,11 @@ export class Shapes {
         schema: typeof input === 'string' ? this.find(input).schema : input.format,
       }))
       const compiled = compileNode(node, inputs, this.#namespace)
-      return [{ node: id, schema: resultSchema(node, compiled, !this.#job.webhook), output: node.output }]
+      const schema = resultSchema(node, compiled, !this.#job.webhook)
+      const secret =
+        this.#namespace.streams.find((stream) => stream.private && stream.id in compiled.seen)?.name ??
+        this.#secretIn(Object.values(node.inputs).filter((input) => typeof input === 'string'))
+      return [{ node: id, schema, output: node.output, secret }]
     }
     for (const [i, format] of node.spec.inputs.entries()) {
       for (const from of node.inputs[i].from ?? []) {
@@ -92,12 +103,18 @@ export class Shapes {
         if (fault) throw jobError(`The input "${format.name}" cannot read "${from}", which ${fault}.`)
       }
     }
+    const secret = this.#secretIn(node.inputs.flatMap(({ from }) => from ?? []))
     return node.spec.outputs.map(({ name, columns, time, key }, port) => ({
       node: id,
       port,
       schema: { columns, time, key },
       output: Object.hasOwn(node.outputs, name) ? node.outputs[name] : undefined,
+      secret,
     }))
+  }
+
+  #secretIn(sources: string[]): string | undefined {
+    return sources.map((from) => this.find(from).secret).find(Boolean)
   }
 }
 

@@ -172,7 +172,7 @@ export class Tokens {
       if (keyword) return sqlError(at, `Unexpected "${text}". Did you mean ${keyword.toUpperCase()}?`)
     }
     const { kind, text, at } = this.peek()
-    const found = kind === 'end' ? 'the query ends' : `found "${text}"`
+    const found = kind === 'end' ? `the ${this.dialect} ends` : `found "${text}"`
     return sqlError(at, `Expected ${wanted}, but ${found}.${advice}`)
   }
 }

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest'
 import { defineElement } from '../../src/elements/define.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { record } from '../support/api.ts'
-import { counting, jobChannel, READINGS, reading } from './support.ts'
+import { counting, jobChannel, passing, READINGS, reading } from './support.ts'
 
 const element = (more) =>
   defineElement({ name: 'own', inputs: { in: READINGS }, outputs: { out: READINGS }, process() {}, ...more })
@@ -139,6 +139,23 @@ describe('an element that throws', () => {
     expect(await channel.column('out', 'n')).toEqual([0, 20])
   })
 
+  it('leaves a gap for the elements, jobs and phones after it, once it is resumed', async () => {
+    let broken = true
+    const frail = passing({ process: (_, { emit }) => emit(broken ? 'nowhere' : 'out', reading(1)) })
+    const marking = passing({ name: 'marking', gap: (_, { emit }) => emit('out', reading(0)) })
+    const channel = await jobChannel(undefined, [frail, marking])
+    const marked = (output, input) => ({ ...counting(output, input), element: 'marking' })
+    await channel.job('j', { a: own(), b: marked('near', { from: 'a' }) })
+    await channel.job('k', { b: marked('far', { streams: 'out' }) })
+    const watched = await record(channel.phone(), 'SELECT n FROM out')
+    await channel.push('readings', readings(1, 12))
+    await channel.cycle()
+    broken = false
+    await channel.ok('POST', '/jobs/j/resume')
+    expect([await channel.column('near', 'n'), await channel.column('far', 'n')]).toEqual([[0], [0]])
+    await expect.poll(() => watched.gaps).toHaveLength(1)
+  })
+
   it.each([
     [{ init: () => JSON.parse('{') }, 'Its init failed.'],
     [{ init: () => ({ call() {} }) }, 'Its state cannot be stored.'],
@@ -157,6 +174,7 @@ describe('an element that throws', () => {
 
   it.each([
     ['oot', reading(1), 'There is no output port "oot". Did you mean "out"?'],
+    ['out', undefined, 'An event for "out" must be an object'],
     ['out', { n: 1 }, 'needs "at", which is its time'],
     ['out', { ...reading(1), n: 'one' }, 'has "one" in "n", which is not of the type number'],
     ['out', { ...reading(1), n: Number.NaN }, 'has NaN in "n"'],
@@ -167,6 +185,42 @@ describe('an element that throws', () => {
     await channel.push('readings', reading(1))
     expect(await channel.rows('out')).toEqual([])
     expect((await channel.nodes('j')).a.failures[0].message).toContain(message)
+  })
+})
+
+describe('an element whose hook hangs', () => {
+  it('holds up no other job, and no change to the channel', async () => {
+    const { promise, resolve } = Promise.withResolvers()
+    const channel = await jobChannel(undefined, [element({ process: () => promise })], { periodMs: 10 })
+    await channel.job('j', { a: own() })
+    await channel.push('readings', reading(1))
+    await channel.cycle()
+    await channel.job('other', { a: counting('counted') })
+    await channel.ok('POST', '/replan')
+    expect((await channel.nodes('j')).a).toMatchObject({ lag: { rows: 1 }, errors: 0 })
+    resolve()
+  })
+
+  it('cannot emit for a later event once its time is up', async () => {
+    let first: (port: string, event: object) => void
+    const slow = element({
+      process({ event }, { emit }) {
+        first ??= emit
+        if (event.n === 1) return new Promise(() => undefined)
+        expect(() => first('out', reading(1))).toThrow('only until its hook has returned')
+        emit('out', event)
+      },
+    })
+    const channel = await jobChannel(undefined, [slow])
+    const { clock } = channel.world
+    const { within } = clock
+    clock.within = (ms, work) => within(ms === LIMITS.elementHookMs ? 1 : ms, work)
+    await channel.job('j', { a: own() })
+    await channel.push('readings', readings(1, 2))
+    expect(await channel.column('out', 'n')).toEqual([2])
+    expect((await channel.nodes('j')).a.failures).toMatchObject([
+      { message: expect.stringMatching(/finish/) },
+    ])
   })
 })
 

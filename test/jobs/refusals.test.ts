@@ -14,6 +14,7 @@ describe('a job that cannot run is refused by its cause, and changes nothing', (
     [{ a: { ...counting(), args: { by: '2' } } }, 'by: Invalid input: expected number'],
     [{ a: { ...counting(), args: { bye: 2 } } }, 'Did you mean "by"?'],
     [{ a: counting('x', { selector: 'n >' }) }, 'In the node "a": Line 1, column 4: Expected'],
+    [{ a: counting('x', { selector: 'n >' }) }, 'the selector ends'],
     [{ a: counting('x', { from: 'a', streams: 'b' }) }, 'Give either from or streams'],
     [{ a: counting('x', { from: 'c' }) }, 'There is no node "c"'],
     [

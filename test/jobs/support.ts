@@ -20,6 +20,16 @@ const count = defineElement({
   },
 })
 
+/** Passes each event on, unless it is given other hooks. */
+export const passing = (more = {}) =>
+  defineElement({
+    name: 'own',
+    inputs: { in: READINGS },
+    outputs: { out: READINGS },
+    process: ({ event }, { emit }) => emit('out', event),
+    ...more,
+  })
+
 /** A channel with `count` and the given elements, both bundled and behind the binding SERVICE. */
 export async function jobChannel(streams = { readings: READINGS }, elements = [], settings = {}) {
   const channel = await simulatedChannel(settings, streams)

@@ -34,7 +34,7 @@ async function listed() {
 async function objectsWithStorage({ key }) {
   const objects = [
     ...['SETTINGS', 'CATALOG', 'DISSEMINATOR'].map((kind) => [kind, key]),
-    ...['STREAM', 'PREFIX'].flatMap((kind) => IDS.map((id) => [kind, `${key}/${id}`])),
+    ...['STREAM', 'PREFIX', 'COURIER'].flatMap((kind) => IDS.map((id) => [kind, `${key}/${id}`])),
   ]
   const found = []
   for (const [kind, name] of objects) {
@@ -135,6 +135,18 @@ describe('deleting a channel', () => {
 
     await channel.ok('DELETE', '')
     await until(() => expect(query.current.error?.code).toBe('unknown-channel'))
+    expect(await objectsWithStorage(channel)).toEqual([])
+  })
+
+  it("erases a trigger's Courier", async () => {
+    const channel = await createChannel({}, { trades: TRADES })
+    // No event is sent, so nothing is called.
+    await channel.ok('PUT', '/triggers/t', {
+      sql: 'SELECT symbol FROM trades',
+      url: 'https://hooks.invalid/',
+    })
+    expect(await objectsWithStorage(channel)).toContain('COURIER')
+    await channel.ok('DELETE', '')
     expect(await objectsWithStorage(channel)).toEqual([])
   })
 

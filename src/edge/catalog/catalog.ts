@@ -186,9 +186,9 @@ export class Catalog {
     return this.#atomically(() => this.#jobs.describe(name))
   }
 
-  putJob(job: Job, force: boolean): DescribedJob {
+  putJob(job: Job, force: boolean, behind?: Record<number, string>): DescribedJob {
     return this.#atomically(() => {
-      this.#jobs.put(job, force)
+      this.#jobs.put(job, force, behind)
       return this.#jobs.describe(job.name)
     })
   }

@@ -26,7 +26,7 @@ export interface DescribedNode {
 export interface DescribedJob extends Pick<StoredJob, 'name' | 'definition' | 'courier' | 'writes'> {
   secret?: string
   nodes: Record<string, DescribedNode>
-  /** The Prefixes that must have their plans before it runs. */
+  /** The Prefixes that run it, in the order that events pass through them. */
   prefixes: { id: number; version: number }[]
 }
 
@@ -45,9 +45,8 @@ export class Jobs {
   }
 
   describe(name: string): DescribedJob {
-    const { graph, queries } = this.#parts
+    const { graph } = this.#parts
     const job = this.#get(name)
-    const prefixes = new Set(job.queries.map((id) => (queries.get(id) as Query).prefix))
     return {
       name: job.name,
       definition: job.definition,
@@ -55,12 +54,15 @@ export class Jobs {
       secret: job.webhook?.secret,
       writes: job.writes,
       nodes: Object.fromEntries(Object.keys(job.nodes).map((id) => [id, this.#describeNode(job, id)])),
-      prefixes: [...prefixes].map((id) => ({ id, version: graph.versionOf(id) as number })),
+      prefixes: this.#prefixesOf(job).map((id) => ({ id, version: graph.versionOf(id) as number })),
     }
   }
 
-  /** The new job takes its references before the old lets go, so that what did not change runs on unbroken. */
-  put(wanted: Job, force: boolean): void {
+  /**
+   * The new job takes its references before the old lets go, so that what did not change runs on unbroken.
+   * `behind` says, by id, why a Prefix of the old one could not finish its input.
+   */
+  put(wanted: Job, force: boolean, behind: Record<number, string> = {}): void {
     const { store } = this.#parts
     const before = this.#find(wanted.name)
     if (!before && store.exec<{ n: number }>('SELECT count(*) AS n FROM jobs')[0].n >= LIMITS.channelJobs) {
@@ -80,7 +82,17 @@ export class Jobs {
     const courier = webhook && (before?.courier ?? increment(store, 'id'))
     const after: StoredJob = { ...job, courier, ...new Wiring(this.#parts, job, courier).run() }
     store.exec('INSERT OR REPLACE INTO jobs VALUES (?, ?)', job.name, JSON.stringify(after))
-    if (before) this.#release(before, force, after)
+    if (before) {
+      const [from, to] = [this.#prefixesOf(before), this.#prefixesOf(after)]
+      const left = force ? undefined : from.find((id) => id in behind && !to.includes(id))
+      if (left !== undefined) {
+        const detail = `"${job.name}" has yet to finish events that the new version would not be given. ${behind[left]} Add ?force=true to drop them.`
+        throw new Problem('in-use', detail, { dependants: [job.name] })
+      }
+      // A Prefix that it moves to may be there already, and would give it events that the old one has had.
+      this.#errands.drain([...from, ...to.filter((id) => !from.includes(id))])
+      this.#release(before, force, after)
+    }
     this.#refuseCycle(after)
     this.#errands.replace(before ? errandsOf(before) : [], errandsOf(after))
   }
@@ -88,6 +100,7 @@ export class Jobs {
   delete(name: string, force: boolean): void {
     const job = this.#get(name)
     this.#parts.store.exec('DELETE FROM jobs WHERE name = ?', name)
+    this.#errands.drain(this.#prefixesOf(job))
     this.#release(job, force)
     this.#errands.replace(errandsOf(job), [])
   }
@@ -112,6 +125,11 @@ export class Jobs {
         throw new Problem('in-use', `This would break "${name}". ${error.message}`, { dependants: [name] })
       }
     }
+  }
+
+  #prefixesOf({ queries }: StoredJob): number[] {
+    const prefixes = queries.map((id) => (this.#parts.queries.get(id) as Query).prefix)
+    return prefixes.filter((id, i) => id !== prefixes[i - 1])
   }
 
   #release(job: StoredJob, force: boolean, successor?: StoredJob): void {

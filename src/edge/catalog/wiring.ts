@@ -33,7 +33,7 @@ export interface Wired {
 interface Source {
   link(): StreamDefinition
   /** Where another element can take it by a plain call. */
-  near?: { prefix: number; service?: string; place(): Placed }
+  near?: { prefix: number; service?: string; keepsTime?: true; place(): Placed }
 }
 
 /**
@@ -105,8 +105,16 @@ export class Wiring {
     const element = this.#add(prefix, spec, 'events', ports)
     this.#note(id, this.#roots.hold(element).id)
 
+    // A stream always has a watermark for its times, and an output in this Prefix only if it keeps time.
+    const watermarks = spec.inputs.flatMap(({ time }, port) =>
+      time === undefined
+        ? []
+        : (sources[port]?.map(nearOf).map((near) => near?.prefix !== prefix || near.keepsTime) ?? [true]),
+    )
+    const hasTime = watermarks.length > 0 && watermarks.every(Boolean)
     for (const [port, shape] of shapes.entries()) {
-      const { key, keepsTime } = spec.outputs[port]
+      const { key } = spec.outputs[port]
+      const keepsTime = (hasTime && spec.outputs[port].keepsTime) || undefined
       const place = (): Placed =>
         this.#add(prefix, { op: 'port', port, keepsTime }, key ? 'table' : 'events', [element])
       // Only a stream knows which row an upsert replaces.
@@ -114,7 +122,7 @@ export class Wiring {
         shape,
         place,
         keepsTime ? 0 : undefined,
-        key || isolated ? undefined : { prefix, service, place },
+        key || isolated ? undefined : { prefix, service, keepsTime, place },
       )
     }
   }
@@ -229,6 +237,8 @@ export class Wiring {
 
 /** As with queries, elements that differ only in constants share an object, unless one asks to be alone. */
 function homeOf(spec: ElementSpec, isolated: boolean, tapsOf: (port: number) => TapSpec[]): string {
-  if (isolated) return JSON.stringify([spec, spec.inputs.map((_, port) => tapsOf(port))])
+  // A new version takes over the input that waited for it.
+  if (isolated)
+    return JSON.stringify([{ ...spec, version: undefined }, spec.inputs.map((_, port) => tapsOf(port))])
   return JSON.stringify([spec.element, spec.service, { ...tapsOf(0)[0], selector: '' }])
 }

@@ -59,8 +59,9 @@ export class Producer {
     return Math.min(dueAt ?? Infinity, this.#windowDueAt)
   }
 
-  install(tick: number): Promise<void> {
-    return this.#lane.run(() => this.#install(tick))
+  /** With nothing to install it does not wait its turn, which a slow element may put off for minutes. */
+  async install(tick: number): Promise<void> {
+    if (this.state.installed < this.state.wanted) await this.#lane.run(() => this.#install(tick))
   }
 
   /** One tick's work: it calls the Prefix only if that has a new plan, new input or a window due. */

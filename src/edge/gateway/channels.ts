@@ -6,7 +6,7 @@ import { type ChannelKey, courierName, type Peers } from '../peers.ts'
 import { CRON_MS, replan } from '../planner/replan.ts'
 import type { Clock } from '../platform.ts'
 import type { ChannelSettings, RevisedSettings } from '../settings.ts'
-import { runErrands } from './errands.ts'
+import { prepareJobs, runErrands } from './errands.ts'
 import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
 import { settle } from './settle.ts'
@@ -107,6 +107,7 @@ export class Channels {
 
   /** Tells the Disseminator of a change in the Catalog, and waits until the prefixes have it. Gives its version. */
   async propagate(key: ChannelKey): Promise<number> {
+    await prepareJobs(this.#peers, key)
     const version = await this.#peers.catalog(key).version()
     await this.#peers.disseminator(key).tend(version)
     return version

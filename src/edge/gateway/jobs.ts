@@ -7,7 +7,7 @@ import type { DescribedJob } from '../catalog/jobs.ts'
 import { type ChannelKey, courierName, type Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
 import type { Channel, Channels } from './channels.ts'
-import { runErrands } from './errands.ts'
+import { drain, runErrands } from './errands.ts'
 import { type JobReport, jobReport } from './job-report.ts'
 import { isProblem } from './problems.ts'
 import { settle } from './settle.ts'
@@ -50,7 +50,7 @@ export class Jobs {
       const checking = this.#peers.scheduler(key).checkPipe(pipeNameOf(job.name, id), node.pipe)
       await checking.catch((error) => Promise.reject(locatedAt(job.name, id, error)))
     }
-    const described = await this.#peers.catalog(key).putJob(job, force)
+    const described = await this.#peers.catalog(key).putJob(job, force, await this.#behind(key, job.name))
     await this.#carryOut(channel, described)
     return this.#report(key, described)
   }
@@ -78,6 +78,21 @@ export class Jobs {
     const version = await this.#channels.propagate(key)
     await inBatches(job?.prefixes ?? [], (prefix) => this.#peers.disseminator(key).admit(version, prefix))
     await this.#channels.eraseDoomedStreams(key)
+  }
+
+  /** Why Prefixes of the version that is running, if there is one, cannot finish their input. */
+  async #behind(key: ChannelKey, name: string): Promise<Record<number, string>> {
+    try {
+      const { prefixes } = await this.#peers.catalog(key).job(name)
+      return await drain(
+        this.#peers,
+        key,
+        prefixes.map(({ id }) => id),
+      )
+    } catch (error) {
+      if (isProblem(error, 'unknown-job', 'unknown-tap', 'unknown-trigger')) return {}
+      throw error
+    }
   }
 
   #report(key: ChannelKey, job: DescribedJob): Promise<JobReport> {

@@ -7,7 +7,7 @@ import { Problem } from '../../problem.ts'
 import { type ChannelKey, courierName, type Peers } from '../peers.ts'
 import type { Store } from '../store.ts'
 import type { Publication } from '../stream/publication.ts'
-import type { Sink } from './plan.ts'
+import type { PrefixQuery, Sink } from './plan.ts'
 
 const NAME = 'delivery'
 
@@ -68,6 +68,13 @@ export class Deliveries {
     })
     if (errors.length > 0) throw errors[0]
     return flushed
+  }
+
+  /** Tells the queries' streams that output is held up, and gives their ids. A call that is lost is made good by the next. */
+  async announceDelay(channel: ChannelKey, queries: PrefixQuery[]): Promise<number[]> {
+    const streams = queries.flatMap(({ job }) => (job?.sink && 'stream' in job.sink ? [job.sink.stream] : []))
+    await Promise.allSettled(streams.map((id) => this.#peers.stream(channel, id).awaitWriter()))
+    return streams
   }
 
   #send(channel: ChannelKey, { sink, ...publication }: Delivery & { seq: number }): Promise<void> {

@@ -2,6 +2,7 @@ import { ElementOperator } from '../../elements/operator.ts'
 import { type Graph, nodeOf, upstream } from '../../graph/plan.ts'
 import { addTo } from '../../lists.ts'
 import type { Operators } from '../../operators/dataflow.ts'
+import type { Intake, Progress } from './intake.ts'
 
 /** The user's elements among a graph's running operators, and what they are to be told besides events. */
 export class Elements {
@@ -29,13 +30,27 @@ export class Elements {
     })
   }
 
-  /** Tells each which ports have readers and which lie after a source with a gap. Says whether any then needs a step. */
-  notify(gaps: number[]): boolean {
+  /** Gives the ids of those among `roots`. One that skipped a table's changes is to have its rows again. */
+  resume(roots: number[], at: Progress): number[] {
+    const resumed = this.running().filter(([id]) => roots.includes(id))
+    const lapsed = resumed.flatMap(([id, element]) => element.resume().map((port) => `${id}/${port}/`))
+    at.opened &&= at.opened.filter((name) => !lapsed.some((input) => name.startsWith(input)))
+    return resumed.map(([id]) => id)
+  }
+
+  /**
+   * Tells each which ports have readers, which lie after a gap, and what its tables held. One that skipped
+   * events is itself a gap, and is added to the intake's. Says whether any then needs a step.
+   */
+  notify({ gaps, contents = [] }: Intake): boolean {
+    const running = this.running()
+    gaps.push(...running.flatMap(([id, element]) => (element.hasLapsed ? [id] : [])))
     let due = false
-    for (const [id, element] of this.running()) {
+    for (const [id, element] of running) {
       element.listen(this.#listened.get(id) ?? [])
       for (const [port, input] of gaps.length > 0 ? nodeOf(this.#graph, id).inputs.entries() : [])
         if (upstream(this.#graph, [input]).some((node) => gaps.includes(node.id))) element.missed(port)
+      for (const { port, batch } of contents.filter((each) => each.element === id)) element.open(port, batch)
       due ||= element.isDue
     }
     return due

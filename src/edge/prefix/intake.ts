@@ -1,4 +1,5 @@
 import type { Flows } from '../../operators/dataflow.ts'
+import type { Batch } from '../../operators/operator.ts'
 import type { Position } from '../stream/log.ts'
 import type { Reading } from '../stream/stream.ts'
 
@@ -10,7 +11,7 @@ export interface Progress {
   positions: Record<number, Position>
   /** The clock at the last step. */
   time: number
-  /** Each tap and table, as `tap/stream`, where the tap has given the rows that the table had. */
+  /** Each table whose rows an element's input has been given, as `element/port/tap/stream`. */
   opened?: string[]
 }
 
@@ -18,8 +19,12 @@ export interface Progress {
 export interface Intake {
   flows: Flows
   after: Progress
-  /** The source nodes that have missed events. */
+  /** The sources and elements that have missed events. */
   gaps: number[]
+  /** The streams whose writers are held up. */
+  waiting: number[]
+  /** The rows that a table had before the step, for an element's input that has yet to have them. */
+  contents?: { element: number; port: number; batch: Batch }[]
   moved: boolean
   more: boolean
 }
@@ -44,7 +49,7 @@ export async function readPages(
   before: Progress,
   time: number,
   read: (stream: number) => Promise<Reading>,
-): Promise<Pick<Intake, 'after' | 'moved' | 'more'> & { pages: Map<number, Reading> }> {
+): Promise<Pick<Intake, 'after' | 'waiting' | 'moved' | 'more'> & { pages: Map<number, Reading> }> {
   const readAll = (ids: number[]): Promise<[number, Reading][]> =>
     Promise.all(ids.map(async (id): Promise<[number, Reading]> => [id, await read(id)]))
   const events = await readAll(streams.filter((id) => !tables.has(id)))
@@ -57,5 +62,6 @@ export async function readPages(
     after.positions[id] = { cursor: position.cursor, watermark: watermark === -Infinity ? null : watermark }
   }
   const moved = [...pages].some(([id, { position }]) => position.cursor > before.positions[id].cursor)
-  return { pages, after, moved, more: [...pages.values()].some((page) => page.more) }
+  const waiting = [...pages].flatMap(([id, page]) => (page.waiting ? [id] : []))
+  return { pages, after, waiting, moved, more: [...pages.values()].some((page) => page.more) }
 }

@@ -2,7 +2,7 @@ import { isSource, nodeOf, type PlanNode, upstream } from '../../graph/plan.ts'
 import type { Flows } from '../../operators/dataflow.ts'
 import { type Batch, EMPTY } from '../../operators/operator.ts'
 import { Problem } from '../../problem.ts'
-import { rowBytes } from '../../schema.ts'
+import { type Row, rowBytes } from '../../schema.ts'
 import type { Delivery } from './deliveries.ts'
 import type { Engine } from './engine.ts'
 import type { Intake, Progress } from './intake.ts'
@@ -66,7 +66,11 @@ export async function openings(engine: Engine, outlets: Outlets, at: Progress): 
 
 /** The bytes of each node's rows, as they are and not as they would be broadcast. */
 export function sizesOf(flows: Flows): Map<number, number> {
-  return new Map([...flows].map(([id, { rows }]) => [id, rows.reduce((sum, row) => sum + rowBytes(row), 0)]))
+  return new Map([...flows].map(([id, { rows }]) => [id, bytesOf(rows)]))
+}
+
+function bytesOf(rows: Row[]): number {
+  return rows.reduce((sum, row) => sum + rowBytes(row), 0)
 }
 
 /** Counts one step for the jobs' queries, and gives what their sinks are to have of it. */
@@ -74,7 +78,7 @@ export function outflowOf(
   engine: Engine,
   queries: PrefixQuery[],
   outlets: Outlets,
-  { flows, gaps }: Intake,
+  { flows, gaps, contents = [] }: Intake,
   sizes: Map<number, number>,
 ): Outflow {
   const outflow: Outflow = { deliveries: [], failures: new Map() }
@@ -86,14 +90,17 @@ export function outflowOf(
     if (!job) continue
     const outlet = outlets[id]
     const root = nodeOf(engine.graph, roots[0])
-    const sources = upstream(engine.graph, roots)
-      .filter((node) => isSource(node) && node.spec.op !== 'clock')
-      .map((node) => node.id)
+    const nodes = upstream(engine.graph, roots)
+    const sources = nodes.filter((node) => isSource(node) && node.spec.op !== 'clock').map((node) => node.id)
     for (const input of root.spec.op === 'element' ? root.inputs : sources) count(outlet.in, input)
+    for (const { rows } of contents.flatMap(({ element, batch }) => (element === root.id ? [batch] : []))) {
+      outlet.in.rows += rows.length
+      outlet.in.bytes += bytesOf(rows)
+    }
     count(outlet.out, root.id)
     // The number of its port is no part of an event.
     if (root.spec.op === 'element') outlet.out.bytes -= rowBytes([0]) * (flows.get(root.id)?.rows.length ?? 0)
-    if (sources.some((source) => gaps.includes(source))) noteGap(outlet)
+    if (nodes.some((node) => gaps.includes(node.id))) noteGap(outlet)
     try {
       const { sink } = job
       const pieces = sink ? piecesFor(sink, root, flows.get(root.id) ?? EMPTY, outlet) : []

@@ -1,5 +1,5 @@
 import type { Cut } from '../../graph/cuts.ts'
-import type { PlanNode } from '../../graph/plan.ts'
+import { graphOf, type PlanNode, upstream } from '../../graph/plan.ts'
 import type { Column } from '../../schema.ts'
 import type { ChannelKey } from '../peers.ts'
 import type { Selection } from '../stream/selection.ts'
@@ -55,6 +55,14 @@ export interface PrefixPlan {
   fromStart: number[]
   /** The output ports, by node id, that something reads. */
   listened: number[]
+}
+
+/** The streams that feed a query. */
+export function streamsFeeding({ nodes, connections }: PrefixPlan, { roots }: PrefixQuery): number[] {
+  const streams = upstream(graphOf(nodes), roots).flatMap(({ id, spec }) =>
+    spec.op === 'scan' ? [spec.stream] : (connections[id] ?? []).map(({ stream }) => stream),
+  )
+  return [...new Set(streams)]
 }
 
 export function resumedIn(plan: PrefixPlan, before: PrefixPlan | undefined): PrefixQuery[] {

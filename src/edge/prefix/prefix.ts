@@ -18,7 +18,7 @@ import { Keyframes } from './keyframes.ts'
 import * as meters from './meters.ts'
 import { Outbox, type Step } from './outbox.ts'
 import { noteGap, type Outflow, openings, outflowOf, outletsFor, refusal, sizesOf } from './outlets.ts'
-import { type PrefixPlan, type PrefixQuery, resumedIn, takesAway } from './plan.ts'
+import { type PrefixPlan, type PrefixQuery, resumedIn, streamsFeeding, takesAway } from './plan.ts'
 import { type QueryStatus, statusOf } from './status.ts'
 
 const MIGRATIONS = [[]]
@@ -26,6 +26,7 @@ const MIGRATIONS = [[]]
 const STEPS_PER_CALL = 8
 /** How soon a sink that is full is tried again. */
 const REFUSED_MS = 5000
+const MEASURE_MS = 1000
 
 type Callees = Pick<Peers, 'stream' | 'courier' | 'elements'>
 
@@ -63,6 +64,8 @@ export class Prefix {
   #head!: Head
   #engine: Engine | undefined
   #refusal: Problem | undefined
+  /** The streams read whose writers are held up, until its own streams have been told. */
+  #waiting: number[] = []
 
   constructor(platform: Platform, peers: Callees) {
     this.#platform = platform
@@ -94,10 +97,10 @@ export class Prefix {
       await this.#attachments.attach(plan, engine.inputs.spans, head)
       const { failures, newborn, since } = await engine.start(head, this.#checkpoints)
       Object.assign(head.since, Object.fromEntries(since))
-      const elements = engine.elements
-        .running()
-        .filter(([id]) => resumed.some(({ roots }) => roots[0] === id))
-      for (const [, element] of elements) element.resume()
+      const elements = engine.elements.resume(
+        resumed.flatMap(({ roots }) => roots),
+        head,
+      )
 
       const marks = this.#stop(engine, failures)
       for (const query of this.#live()) {
@@ -121,7 +124,7 @@ export class Prefix {
       this.#commit(steps, () => {
         this.#store.putRecord('plan', plan)
         this.#checkpoints.keepOnly((id) => graph.has(id))
-        for (const id of [...newborn, ...elements.map(([each]) => each)])
+        for (const id of [...newborn, ...elements])
           if (graph.has(id)) this.#checkpoints.snapshot(id, operators.get(id) as Operator)
       })
       await this.#detachUnused()
@@ -133,11 +136,11 @@ export class Prefix {
     return this.#exclusively(async () => {
       const planVersion = this.#installed().version
       this.#outbox.acknowledge(acknowledged)
-      const behind = await this.#catchUp().catch((error: Error) => {
-        this.#noteStall(error)
+      const behind = await this.#catchUp().catch(async (error: Error) => {
+        await this.#noteStall(error)
         throw error
       })
-      this.#noteStall(this.#refusal)
+      await this.#noteStall(this.#refusal)
       await this.#detachUnused()
       const engine = await this.#running()
       const { steps, more } = this.#outbox.pending()
@@ -153,6 +156,14 @@ export class Prefix {
         dueAt: this.#refusal ? this.#platform.now() + REFUSED_MS : engine.clockDueAt(this.#head),
         wrote,
       }
+    })
+  }
+
+  /** Takes in all the input that there is, and passes on what comes of it. If it cannot, it says why. */
+  drain(): Promise<string | undefined> {
+    return this.#exclusively(async () => {
+      if (!this.#runsJobs) return undefined
+      return (await this.#catchUp()) ? 'It is far behind.' : this.#refusal?.message
     })
   }
 
@@ -186,7 +197,16 @@ export class Prefix {
     })
   }
 
-  measure(tick: number): Promise<Measurement> {
+  /** An element may take minutes over a step, and the cron does not wait for that. */
+  async measure(tick: number): Promise<Measurement> {
+    if (!this.#runsJobs) return this.#measure(tick)
+    const measurement = { rates: {}, failed: {} }
+    const measuring = this.#measure(tick).then((measured) => Object.assign(measurement, measured))
+    await this.#platform.within(MEASURE_MS, measuring)
+    return measurement
+  }
+
+  #measure(tick: number): Promise<Measurement> {
     return this.#exclusively(async () => {
       if (!this.#plan) return { rates: {}, failed: {} }
       const head = this.#head
@@ -290,7 +310,8 @@ export class Prefix {
       }
       const now = this.#platform.now()
       const intake = await engine.inputs.next(this.#head, now)
-      const isDue = engine.elements.notify(intake.gaps) || now >= (engine.clockDueAt(this.#head) ?? Infinity)
+      this.#waiting = intake.waiting
+      const isDue = engine.elements.notify(intake) || now >= (engine.clockDueAt(this.#head) ?? Infinity)
       if (!intake.moved && !isDue) return false
       await this.#step(engine, intake)
       more = intake.more || intake.gaps.length > 0
@@ -355,10 +376,17 @@ export class Prefix {
     return this.#deliver()
   }
 
-  #noteStall(cause: Error | undefined): void {
+  async #noteStall(cause: Error | undefined): Promise<void> {
     if (!this.#runsJobs) return
     const message = cause?.message ?? null
     if (message !== (this.#store.record('stalled') ?? null)) this.#store.putRecord('stalled', message)
+    const waiting = this.#waiting.splice(0)
+    if (!cause && waiting.length === 0) return
+    const plan = this.#installed()
+    const heldUp = this.#live().filter(
+      (query) => cause || streamsFeeding(plan, query).some((id) => waiting.includes(id)),
+    )
+    for (const stream of await this.#deliveries.announceDelay(plan.channel, heldUp)) this.#wrote.add(stream)
   }
 
   /** Before a plan that takes something from a job or resumes it, jobs get the input that was acknowledged until now. */

@@ -47,7 +47,7 @@ export class Sources implements Inputs {
     const tables = this.#nodes
       .filter(({ spec, kind }) => spec.op === 'scan' && kind === 'table')
       .map(streamOf)
-    const { pages, after, moved, more } = await readPages(
+    const { pages, after, ...rest } = await readPages(
       [...this.spans.keys()],
       new Set(tables),
       before,
@@ -70,7 +70,7 @@ export class Sources implements Inputs {
       }
     }
     const gaps = this.#nodes.filter((node) => pages.get(streamOf(node))?.gap).map((node) => node.id)
-    return { flows, after, gaps, moved, more }
+    return { flows, after, gaps, ...rest }
   }
 
   /** The rows of a table or a clock. */

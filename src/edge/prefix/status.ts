@@ -1,11 +1,10 @@
 import type { ElementRecord } from '../../elements/operator.ts'
-import { graphOf, upstream } from '../../graph/plan.ts'
 import type { ProblemBody } from '../../problem.ts'
 import type { Peers } from '../peers.ts'
 import type { Store } from '../store.ts'
 import type { Head } from './head.ts'
 import type { Outlet } from './outlets.ts'
-import type { PrefixPlan } from './plan.ts'
+import { type PrefixPlan, streamsFeeding } from './plan.ts'
 
 export interface QueryStatus extends Pick<Outlet, 'in' | 'out' | 'gaps'> {
   /** What its streams hold that it has yet to read, and when the oldest of that came. */
@@ -26,16 +25,12 @@ export async function statusOf(
   const head = store.record<Head>('head')
   const query = plan?.queries.find((each) => each.id === id)
   if (!plan || !head || !query?.job) return undefined
-  const nodes = upstream(graphOf(plan.nodes), query.roots)
-  const record =
-    nodes.at(-1)?.spec.op === 'element' ? store.record<ElementRecord>('state', query.roots[0]) : undefined
+  const root = plan.nodes.find((node) => node.id === query.roots[0])
+  const record = root?.spec.op === 'element' ? store.record<ElementRecord>('state', root.id) : undefined
   const stalled = store.record<string | null>('stalled') ?? undefined
 
-  const streams = nodes.flatMap(({ id: node, spec }) =>
-    spec.op === 'scan' ? [spec.stream] : (plan.connections[node] ?? []).map(({ stream }) => stream),
-  )
   const answers = await Promise.allSettled(
-    [...new Set(streams)]
+    streamsFeeding(plan, query)
       .filter((stream) => head.positions[stream])
       .map((stream) => peers.stream(plan.channel, stream).backlog(head.positions[stream].cursor)),
   )

@@ -1,6 +1,7 @@
 import { decodeBatch } from '../../broadcast/decode-batch.ts'
-import type { Graph, TapSpec } from '../../graph/plan.ts'
-import { concatenate, consolidate } from '../../operators/bag.ts'
+import { type Graph, nodeOf, type TapSpec } from '../../graph/plan.ts'
+import { addTo } from '../../lists.ts'
+import { concatenate, consolidate, expand } from '../../operators/bag.ts'
 import { type Batch, leastWatermark } from '../../operators/operator.ts'
 import { fitRows } from '../../schema.ts'
 import type { Remote } from '../platform.ts'
@@ -12,9 +13,15 @@ import type { Connection, PrefixPlan } from './plan.ts'
 /** How often silence may move the watermark of a stream that holds a tap back. */
 const SILENCE_STEP_MS = 10_000
 
+interface ElementInput {
+  element: number
+  port: number
+}
+
 interface Tap {
   id: number
   isTimed: boolean
+  readers: ElementInput[]
   /** `selected` is the place of its selection among those asked of the stream. */
   connections: (Connection & { selected: number })[]
 }
@@ -32,17 +39,19 @@ export class Taps implements Inputs {
   constructor(plan: PrefixPlan, graph: Graph, stream: (id: number) => Remote<Stream>) {
     this.#reader = plan.id
     this.#stream = stream
+    const readers = readersIn(graph)
     this.#taps = [...graph.values()]
       .filter(({ spec }) => spec.op === 'tap')
       .map(({ id, spec }) => ({
         id,
         isTimed: (spec as TapSpec).time !== undefined,
+        readers: readers.get(id) ?? [],
         connections: plan.connections[id].map((each) => ({ ...each, selected: this.#connect(each) })),
       }))
   }
 
   async next(before: Progress, time: number): Promise<Intake> {
-    const { pages, after, moved, more } = await readPages(
+    const { pages, after, ...rest } = await readPages(
       [...this.spans.keys()],
       this.#tables,
       before,
@@ -53,16 +62,21 @@ export class Taps implements Inputs {
       },
     )
     const opened: string[] = []
-    const intake: Intake = { flows: new Map(), after: { ...after, opened }, gaps: [], moved, more }
-    for (const { id, isTimed, connections } of this.#taps) {
+    const contents: Intake['contents'] = []
+    const intake: Intake = { flows: new Map(), after: { ...after, opened }, gaps: [], contents, ...rest }
+    for (const { id, isTimed, readers, connections } of this.#taps) {
       const batches: Batch[] = []
       for (const connection of connections) {
-        const { stream, kind, selection, selected } = connection
-        const entries = [...(pages.get(stream)?.selected?.[selected] ?? [])]
-        if (kind === 'table') opened.push(`${id}/${stream}`)
-        if (kind === 'table' && !before.opened?.includes(`${id}/${stream}`)) {
-          const contents = await this.#stream(stream).snapshot(before.positions[stream].cursor)
-          entries.push(...select([contents], [selection], 0)[0])
+        const { stream, kind, selected } = connection
+        const entries = pages.get(stream)?.selected?.[selected] ?? []
+        // Elements that share a tap may have started at different steps, so each has its own opening.
+        let batch: Batch | undefined
+        for (const reader of kind === 'table' ? readers : []) {
+          const name = `${reader.element}/${reader.port}/${id}/${stream}`
+          opened.push(name)
+          if (before.opened?.includes(name)) continue
+          batch ??= await this.#contents(connection, before)
+          contents.push({ ...reader, batch })
           intake.moved = true
         }
         if (pages.get(stream)?.gap) intake.gaps.push(id)
@@ -88,6 +102,12 @@ export class Taps implements Inputs {
     return awaited
   }
 
+  async #contents(connection: Connection, { positions }: Progress): Promise<Batch> {
+    const { stream, selection } = connection
+    const rows = await this.#stream(stream).snapshot(positions[stream].cursor)
+    return { rows: expand(batchOf(select([rows], [selection], 0)[0], connection)) }
+  }
+
   #connect({ stream, kind, selection }: Connection): number {
     this.spans.set(stream, 0)
     if (kind === 'table') this.#tables.add(stream)
@@ -97,6 +117,19 @@ export class Taps implements Inputs {
     this.#selections.set(stream, selections.set(key, entry))
     return entry[0]
   }
+}
+
+/** By node id, the elements' inputs that it feeds, alone or merged with others. */
+function readersIn(graph: Graph): Map<number, ElementInput[]> {
+  const readers = new Map<number, ElementInput[]>()
+  for (const { id: element, spec, inputs } of graph.values()) {
+    for (const [port, id] of spec.op === 'element' ? inputs.entries() : []) {
+      const input = nodeOf(graph, id)
+      for (const source of input.spec.op === 'union' ? input.inputs : [id])
+        addTo(readers, source, { element, port })
+    }
+  }
+  return readers
 }
 
 /** A table's rows always have weights, which is how an element tells them from events. */

@@ -24,6 +24,8 @@ const ALARM_LOST_MS = 600_000
 const TABLE_LOG_BYTES = LIMITS.tableBytes
 /** A reader is known to be slow only once it has had this long, or a retention if that is less, to take new events. */
 const GRACE_MS = 60_000
+/** A job that is held up says so at each retry, which is at least twice in this time. */
+const WRITER_PATIENCE_MS = 120_000
 
 interface Head extends EventTime, Receipt {
   cursor: number
@@ -36,10 +38,14 @@ interface Head extends EventTime, Receipt {
   /** A reader that passes this entry has missed events. */
   gapAt: number
   writers: Writers
+  /** The last entry from before it last turned private. */
+  publicThrough?: number
 }
 
 export interface Reading extends Page {
   gap: boolean
+  /** The job that writes it is held up. */
+  waiting: boolean
   /** With selections, the entries come here, as each lets them through. */
   selected?: Uint8Array[][]
 }
@@ -77,6 +83,8 @@ export class Stream {
     const before = this.#definition
     if (before && before.revision > definition.revision) return
     if (before && before.idleMs !== definition.idleMs) this.#settle(before.idleMs)
+    if (before && !before.private && definition.private)
+      this.#commit(() => this.#write([], { publicThrough: this.#head.cursor }))
     this.#store.create(() => this.#store.putRecord('definition', definition))
     this.#definition = definition
     if (before?.schema.columns.length !== definition.schema.columns.length) this.#table = undefined
@@ -129,6 +137,14 @@ export class Stream {
     )
   }
 
+  /** Its job is held up, so for a while its silence is not to move the watermark past the events that wait. */
+  awaitWriter(): void {
+    const now = this.#platform.now()
+    const watermark = idleWatermark(this.#head, this.#defined().idleMs, now)
+    if (watermark === -Infinity || this.#head.settledAt > now + WRITER_PATIENCE_MS / 2) return
+    this.#logWatermark(watermark, { settled: watermark, settledAt: now + WRITER_PATIENCE_MS })
+  }
+
   /**
    * The end of the log. If silence has brought the watermark to `awaited`, that is logged first;
    * if it has not, `dueAt` says when it will.
@@ -162,21 +178,24 @@ export class Stream {
 
   /** What follows `position`, which the reader must have committed. */
   read(reader: number, position: Position, maxRows: number, selections?: Selection[]): Reading {
-    const { schema, retentionMs } = this.#defined()
+    const { schema, retentionMs, private: isPrivate } = this.#defined()
     this.#wokeAt = -Infinity
     const isOld = (cursor: number): boolean =>
       (this.#log.arrivalAfter(cursor) ?? Infinity) <= this.#platform.now() - retentionMs
     const advanced = this.#holds.advance(reader, position, isOld)
     // What the last trim had to keep for this reader may be free now.
     if (advanced && this.#head.trimAt === null) this.#commit(() => this.#write([], { trimAt: this.#armed() }))
-    const page = this.#log.page({ after: position.cursor, through: this.#head.cursor, maxRows })
-    const { gapAt } = this.#head
+    const { cursor, gapAt, publicThrough = 0, settledAt } = this.#head
+    // Only taps select, and one may have yet to hear that the stream has turned private.
+    const through = isPrivate && selections ? Math.max(position.cursor, publicThrough) : cursor
+    const page = this.#log.page({ after: position.cursor, through, maxRows })
+    const waiting = settledAt > this.#platform.now()
     const gap = position.cursor < gapAt && gapAt <= page.position.cursor
     // Only its next read shows that a reader has caught up, and producers may be waiting for that.
     const more = page.more || isOld(position.cursor)
-    if (!selections) return { ...page, more, gap }
+    if (!selections) return { ...page, more, gap, waiting }
     const selected = select(page.entries, selections, Number(schema.time !== undefined && !schema.key))
-    return { ...page, entries: [], selected, more, gap }
+    return { ...page, entries: [], selected, more, gap, waiting }
   }
 
   /** What a reader at `cursor` has yet to read. */

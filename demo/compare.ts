@@ -85,7 +85,7 @@ export async function compare(
 
 function usageOf({ phones }: DemoChannel, app: App): Usage {
   const all = phones.filter((phone) => phone.app === app).map(({ client }) => client.stats())
-  const mean = (counter: keyof (typeof all)[number]): number =>
+  const mean = (counter: 'bytes' | 'requests' | 'processorCycles'): number =>
     all.reduce((total, stats) => total + stats[counter], 0) / all.length
   return {
     bytes: mean('bytes') + mean('requests') * REQUEST_BYTES,

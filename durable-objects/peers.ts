@@ -18,6 +18,7 @@ export interface Env {
   STREAM: DurableObjectNamespace
   PREFIX: DurableObjectNamespace
   DISSEMINATOR: DurableObjectNamespace
+  RELAY: DurableObjectNamespace
   SCHEDULER: DurableObjectNamespace
   MASHUP: DurableObjectNamespace
   FEED: DurableObjectNamespace
@@ -37,6 +38,7 @@ export function peersOf(env: Env): Peers {
     stream: (channel, id) => remote(native(env.STREAM, `${channel}/${id}`)),
     prefix: (channel, id) => remote(native(env.PREFIX, `${channel}/${id}`)),
     disseminator: (channel) => remote(native(env.DISSEMINATOR, channel)),
+    relay: (channel, id) => remote(native(env.RELAY, `${channel}/${id}`)),
     scheduler: (channel) => remote(native(env.SCHEDULER, channel)),
     mashup: (channel, id) => remote(native(env.MASHUP, `${channel}/${id}`)),
     feed: (channel, host) => remote(native(env.FEED, `${channel}/${host}`)),

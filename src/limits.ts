@@ -37,6 +37,12 @@ export const LIMITS = {
   clientQueries: 100,
   cycleLogBytes: 256 * MB,
   waitMs: 25_000,
+  freshMs: 86_400_000,
+  channelRelays: 256,
+  /** What a socket may have waiting to be sent, and what one frame may carry. */
+  socketBytes: MB,
+  /** Of the segments and keys that a phone asks for, as they are written. */
+  tuningLength: 4000,
 
   channelJobs: 1000,
   jobNodes: 100,

@@ -25,6 +25,7 @@ const STATUS = {
   'bad-range': 416,
   'idempotency-key-reused': 422,
   'limit-exceeded': 422,
+  'outdated-client': 422,
   overloaded: 429,
   internal: 500,
   'corrupt-data': 502,

@@ -9,6 +9,8 @@ export type Scope = (typeof SCOPES)[number]
 export interface Grant {
   scopes: (Scope | 'admin')[]
   anonymous: boolean
+  /** When its token does. */
+  expires?: number
 }
 
 /** In the year 5138, and so surely milliseconds given for seconds, which would make a token last for ever. */
@@ -62,5 +64,5 @@ export async function grantOf(
   const scopes = SCOPES.filter(
     (scope) => claimed.includes(scope) || (scope === 'listen' && claimed.includes('query')),
   )
-  return { scopes, anonymous: false }
+  return { scopes, anonymous: false, expires: claims.exp * 1000 }
 }

@@ -1,7 +1,11 @@
 import type { Context } from 'hono'
 import { type Env, peersOf } from '../durable-objects/peers.ts'
+import { SEAT_HEADER } from '../durable-objects/relay.ts'
 import { clock } from '../src/edge/clock.ts'
+import type { Seat } from '../src/edge/disseminator/relays.ts'
 import { createGateway, type Gateway } from '../src/edge/gateway/gateway.ts'
+import type { ChannelKey } from '../src/edge/peers.ts'
+import type { Wish } from '../src/edge/relay/groups.ts'
 import type { Grant } from './access.ts'
 
 export interface AppEnv {
@@ -21,4 +25,18 @@ export function gatewayOf(env: Env): Gateway {
 
 export function channelOf(c: AppContext): string {
   return c.req.param('channel') as string
+}
+
+/** The one call to an object that is no RPC, since only `fetch` can hand over a socket. */
+export async function connectSocket(
+  env: Env,
+  channel: ChannelKey,
+  { relay, from }: Seat,
+  wish: Wish,
+  headers: Record<string, string>,
+): Promise<Response> {
+  const { webSocket } = await env.RELAY.getByName(`${channel}/${relay}`).fetch('https://relay/', {
+    headers: { upgrade: 'websocket', [SEAT_HEADER]: JSON.stringify({ wish, from }) },
+  })
+  return new Response(null, { status: 101, webSocket, headers })
 }

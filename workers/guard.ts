@@ -1,4 +1,6 @@
 import type { MiddlewareHandler } from 'hono'
+import { tryDecode } from 'hono/utils/url'
+import { TOKEN_PROTOCOL } from '../src/broadcast/format.ts'
 import { Problem } from '../src/problem.ts'
 import { type Grant, grantOf } from './access.ts'
 import { type AppContext, type AppEnv, channelOf, gatewayOf } from './context.ts'
@@ -16,7 +18,7 @@ export function secretOf(c: AppContext): string {
 /** Lets a request through if its token has the scope, or if it only listens and the channel is public. */
 export function needs(scope: Grant['scopes'][number]): MiddlewareHandler<AppEnv> {
   return async (c, next) => {
-    const grant = await grantOf(c.req.header('authorization'), secretOf(c), c.req.param('channel'))
+    const grant = await grantOf(authorizationOf(c), secretOf(c), c.req.param('channel'))
     if (!grant.scopes.includes(scope) && !(scope === 'listen' && (await isPublic(c)))) {
       const wanted = scope === 'admin' ? 'the admin secret' : `a token with the ${scope} scope`
       throw grant.anonymous
@@ -26,6 +28,12 @@ export function needs(scope: Grant['scopes'][number]): MiddlewareHandler<AppEnv>
     c.set('grant', grant)
     await next()
   }
+}
+
+function authorizationOf(c: AppContext): string | undefined {
+  const protocols = c.req.header('sec-websocket-protocol')?.split(/ *, */)
+  const token = protocols?.find((each) => each.startsWith(TOKEN_PROTOCOL))?.slice(TOKEN_PROTOCOL.length)
+  return c.req.header('authorization') ?? (token && `Bearer ${tryDecode(token, decodeURIComponent)}`)
 }
 
 /** To a stranger, a channel that does not exist looks like one that is not public. */

@@ -17,6 +17,7 @@ import {
 import { LIMITS } from '../src/limits.ts'
 import { POLICIES } from '../src/mashup/policies.ts'
 import { ALGORITHM_NAMES, type Algorithm, isAlgorithm } from '../src/placement/algorithms.ts'
+import { LISTENINGS } from '../src/placement/profiles.ts'
 import type { LocalTable } from '../src/sql/compile.ts'
 import { SCOPES } from './access.ts'
 
@@ -40,6 +41,8 @@ const profile = z.strictObject({
   bandwidth: z.number().positive(),
   tunePower: z.number().nonnegative(),
   powerUpEnergy: z.number().nonnegative(),
+  tailMs: z.number().nonnegative().optional(),
+  tailPower: z.number().nonnegative().optional(),
   speed: z.number().positive(),
   processPower: z.number().nonnegative(),
 })
@@ -56,6 +59,7 @@ export const channelBody = z
     shareFetches: z.boolean(),
     leaseMs: between(1000, 30 * DAY_MS),
     cycleRetentionMs: between(1000, 30 * DAY_MS),
+    relaySockets: between(1, 30_000),
     profiles: z
       .record(channelName, profile)
       .refine(
@@ -115,8 +119,18 @@ export const queryBody = z.strictObject({ sql: z.string(), tables: tables.defaul
 
 const listener = {
   profile: z.string().max(64).default('lte'),
-  listening: z.enum(['whole', 'selected']).optional(),
+  listening: z.enum(LISTENINGS).optional(),
+  freshMs: between(0, LIMITS.freshMs).optional(),
 }
+
+const known = <T>(item: z.ZodType<T>): z.ZodArray<z.ZodType<T>> => z.array(item).max(1000)
+
+const abilities = z.object({
+  plan: known(z.int()),
+  wire: known(z.int()),
+  operators: known(z.string()),
+  functions: known(z.string()),
+})
 
 export const subscribeBody = z
   .object({
@@ -125,6 +139,7 @@ export const subscribeBody = z
     name: z.string().optional(),
     params: params.optional(),
     tables: tables.optional(),
+    abilities: abilities.optional(),
     ...listener,
   })
   .refine(({ sql, name }) => (sql === undefined) !== (name === undefined), 'Give either sql or name')

@@ -1,4 +1,5 @@
 import type { Flows } from '../operators/dataflow.ts'
+import type { Batch } from '../operators/operator.ts'
 import { Problem, type ProblemCode } from '../problem.ts'
 import { corrupt } from './bytes.ts'
 import { readBatch } from './decode-batch.ts'
@@ -53,6 +54,30 @@ export function decodeKeyframe(payload: Uint8Array): Keyframe {
   return { time, since, flows: new Map(reader.list(() => [reader.uint(), readBatch(reader)] as const)) }
 }
 
+/** A `rows` or `run` segment as its steps, each with the step before it. */
+export function decodeSteps({
+  kind,
+  step,
+  previous,
+  payload,
+}: Segment): { step: number; previous: number; batch: Batch }[] {
+  const reader = new Reader(payload)
+  const first = readBatch(reader)
+  if (kind === 'rows') return [{ step, previous, batch: first }]
+  const { rows, weights } = readBatch(reader)
+  let to = 0
+  return (first.rows as [number, number, number | null][]).map(([own, count, watermark], i, all) => {
+    const from = to
+    to += count
+    const batch = {
+      rows: rows.slice(from, to),
+      weights: weights?.slice(from, to),
+      watermark: watermark ?? undefined,
+    }
+    return { step: own, previous: all[i - 1]?.[0] ?? previous, batch }
+  })
+}
+
 export function decodeEnd(payload: Uint8Array): Problem {
   const reader = new Reader(payload)
   return new Problem(reader.text() as ProblemCode, reader.text())
@@ -89,9 +114,10 @@ export function decodeSelection(bytes: Uint8Array): SelectionHeader & { segments
   const next = first + body.uint()
   const time = body.int()
   const more = body.byte() !== 0
+  const withheld = body.uint()
   const segments: Segment[] = []
   for (let count = body.uint(); count > 0; count--) segments.push(readSegment(reader))
-  return { first, next, time, more, segments }
+  return { first, next, time, more, withheld, segments }
 }
 
 function headerBody(reader: Reader, magic: number): Reader {

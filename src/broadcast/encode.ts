@@ -1,3 +1,4 @@
+import type { Batch } from '../operators/operator.ts'
 import type { Problem } from '../problem.ts'
 import { concatBytes } from './bytes.ts'
 import type { Keyframe } from './decode.ts'
@@ -39,6 +40,14 @@ export function encodeKeyframe({ time, since, flows }: Keyframe): Uint8Array {
   return writer.list([...flows], ([id, batch]) => writeBatch(writer.uint(id), batch)).finish()
 }
 
+/** `steps` has a row for each step: its number, how many of the rows are its, and its watermark. */
+export function encodeRun(steps: Batch, rows: Batch): Uint8Array {
+  const writer = new Writer()
+  writeBatch(writer, steps)
+  writeBatch(writer, rows)
+  return writer.finish()
+}
+
 export function encodeEnd(reason: Problem): Uint8Array {
   return new Writer().text(reason.code).text(reason.message).finish()
 }
@@ -66,7 +75,7 @@ export function encodeCycle(
 }
 
 export function encodeSelection(
-  { first, next, time, more }: SelectionHeader,
+  { first, next, time, more, withheld }: SelectionHeader,
   segments: Uint8Array[],
 ): Uint8Array {
   const body = new Writer()
@@ -74,6 +83,7 @@ export function encodeSelection(
     .uint(next - first)
     .int(time)
     .byte(Number(more))
+    .uint(withheld)
     .uint(segments.length)
   return concatBytes([header(SELECTION_MAGIC, body), ...segments])
 }

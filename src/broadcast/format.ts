@@ -26,7 +26,7 @@ export const POWERS_OF_TEN = [1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9]
 export const MAX_BATCH_CELLS = 2 ** 24
 export const MAX_INFLATED_BYTES = 2 ** 25
 
-export const SEGMENT_KINDS = ['rows', 'keyframe', 'end'] as const
+export const SEGMENT_KINDS = ['rows', 'keyframe', 'end', 'run'] as const
 export type SegmentKind = (typeof SEGMENT_KINDS)[number]
 
 export const ORGANIZATIONS = ['sorted', 'indexed', 'clustered'] as const
@@ -38,9 +38,9 @@ export const SELECTION_MAGIC = 0xec
 
 export interface Descriptor {
   kind: SegmentKind
-  /** An operator's id for `rows`, and a query's for the other kinds. */
+  /** An operator's id for `rows` and `run`, and a query's for the other kinds. */
   id: number
-  /** The key bucket. 0 is the whole segment. */
+  /** 0 for a whole segment. Else it has only the rows of some key buckets, out of this many. */
   bucket: number
   step: number
   /** The step of the previous segment with this id, or 0. */
@@ -74,4 +74,10 @@ export interface SelectionHeader {
   time: number
   /** Whether cycle `next` may be out already. */
   more: boolean
+  /** The bytes of segments that were left out because the phone would rather have keyframes. */
+  withheld: number
 }
+
+/** The WebSocket subprotocol. A token comes as a second one, since a browser cannot send it in a header. */
+export const PUSH_PROTOCOL = 'ebbcast'
+export const TOKEN_PROTOCOL = 'token.'

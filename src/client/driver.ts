@@ -1,9 +1,14 @@
+import { keysText } from '../broadcast/buckets.ts'
 import { readSegment } from '../broadcast/decode.ts'
 import { Reader } from '../broadcast/reader.ts'
-import type { Listener, Subscription } from '../graph/subscription.ts'
-import { type Http, unreachable } from './http.ts'
-import type { Action, Session } from './session.ts'
+import type { Grant, Subscription } from '../graph/subscription.ts'
+import { ABILITIES } from './abilities.ts'
+import type { Action } from './actions.ts'
+import { type Http, parameters, unreachable } from './http.ts'
+import type { Session } from './session.ts'
+import { dial } from './socket.ts'
 import { Tuner } from './tuner.ts'
+import type { SocketClass } from './types.ts'
 
 /** How long a request may take, beyond any wait that it asks for. */
 const TIMEOUT_MS = 60_000
@@ -12,46 +17,62 @@ const MAX_TIMER_MS = 2 ** 31 - 1
 
 /** Performs a session's actions one after another, with the real clock and network. */
 export class Driver {
+  /** It only names a lease, and grants nothing, so it need not come from a secure source. */
+  client = Array.from({ length: 16 }, () => Math.floor(Math.random() * 36).toString(36)).join('')
   readonly #session: Session
   readonly #http: Http
   readonly #tuner: Tuner
-  readonly #listener: Listener & { client: string }
+  readonly #Socket: SocketClass | undefined
+  readonly #loaded: Promise<void>
   readonly #afterAction: () => void
+  #socket: ReturnType<typeof dial> | undefined
   #loop: Promise<void> | undefined
   #current: { action: Action; abort: AbortController } | undefined
   #stopped = false
   #time = 0
   #setBackMs = 0
 
+  /** It does nothing until `loaded`. */
   constructor(
     session: Session,
     http: Http,
-    listener: Listener & { client: string },
+    Socket: SocketClass | undefined,
+    loaded: Promise<void>,
     afterAction: () => void,
   ) {
     this.#session = session
     this.#http = http
     this.#tuner = new Tuner(http)
-    this.#listener = listener
+    this.#Socket = Socket
+    this.#loaded = loaded
     this.#afterAction = afterAction
   }
 
-  /** Has the session reconsider. It starts a moment later, so that calls made together are seen together. */
-  nudge(): void {
-    const type = this.#current?.action.type
-    if (type === 'listen' || type === 'sleep') this.#current?.abort.abort()
-    this.#loop ??= Promise.resolve().then(() => this.#run())
+  /**
+   * Has the session reconsider, at once if it only waits or if told to `interrupt`. It starts a moment
+   * later, so that calls made together are seen together.
+   */
+  nudge(interrupt = false): void {
+    const action = this.#current?.action
+    if (interrupt || action?.type === 'sleep' || (action?.type === 'listen' && action.waitMs > 0))
+      this.#current?.abort.abort()
+    this.#loop ??= this.#loaded.then(() => this.#run())
   }
 
   /** With `release`, it tells the edge once, and leaves the lease to expire if that fails. */
   async stop(release: boolean): Promise<void> {
     this.#stopped = true
-    this.nudge()
+    this.nudge(this.#current?.action.type === 'listen')
     const impatience = setTimeout(() => this.#current?.abort.abort(), CLOSING_TIMEOUT_MS)
     await this.#loop
     clearTimeout(impatience)
-    if (release && this.#session.leased.length > 0)
-      await this.#attempt({ type: 'lease', ids: [] }, CLOSING_TIMEOUT_MS)
+    this.#socket?.close()
+    const { lease, preferences } = this.#session
+    if (release && lease.ids.length > 0)
+      await this.#attempt(
+        { type: 'lease', ids: [], listener: { profile: preferences.profile } },
+        CLOSING_TIMEOUT_MS,
+      )
   }
 
   /** A phone's clock can be set back, which must not put off the next poll or renewal by as much. */
@@ -103,27 +124,26 @@ export class Driver {
   /** Does the I/O, and gives the call that tells the session. An abandoned action thus changes nothing. */
   async #perform(action: Action, signal: AbortSignal): Promise<(now: number) => void> {
     const [session, http] = [this.#session, this.#http]
-    const { client, ...listener } = this.#listener
+    const { client } = this
     switch (action.type) {
       case 'subscribe': {
-        const json = { ...action.request, ...this.#listener }
+        const json = { ...action.request, ...action.listener, client, abilities: ABILITIES }
         const subscription = await http.json<Subscription>('/subscriptions', { method: 'POST', json, signal })
-        return (now) => session.subscribed(action.query, subscription, now)
+        return (now) => session.subscribed(action, subscription, now)
       }
       case 'keyframe': {
-        const { incarnation, prefix, query } = action.air
-        const response = await http.send(`/keyframes/${incarnation}/${prefix}/${query}`, { signal })
-        const segment = readSegment(new Reader(await http.body(response)))
-        return () => session.keyframed(action.query, segment)
-      }
-      case 'lease': {
-        const json = { queries: action.ids, ...listener }
-        const { leaseMs } = await http.json<{ leaseMs: number }>(`/subscriptions/${client}`, {
-          method: 'PUT',
-          json,
+        const { air, cycle, keys, after } = action
+        const query = parameters({ cycle, keys: keysText(keys) || undefined, after })
+        const response = await http.send(`/keyframes/${air.incarnation}/${air.prefix}/${air.query}${query}`, {
           signal,
         })
-        return (now) => session.renewed(action.ids, leaseMs, now)
+        const segment = readSegment(new Reader(await http.body(response)))
+        return (now) => session.keyframed(action, segment, now)
+      }
+      case 'lease': {
+        const json = { queries: action.ids, ...action.listener }
+        const grant = await http.json<Grant>(`/subscriptions/${client}`, { method: 'PUT', json, signal })
+        return (now) => session.renewed(action, grant, now)
       }
       case 'listen': {
         const delivery = await this.#tuner.listen(action, signal)
@@ -131,6 +151,37 @@ export class Driver {
       }
       case 'sleep':
         return new Promise(() => undefined)
+      case 'dial': {
+        const token = await http.token()
+        return () => this.#dial(action.path, token)
+      }
+      case 'ping':
+        this.#socket?.ping()
+        return () => undefined
+      case 'hang-up':
+        this.#socket?.close()
+        return () => undefined
     }
+  }
+
+  #dial(path: string, token: string | undefined): void {
+    const after = (): void => {
+      this.#afterAction()
+      this.nudge()
+    }
+    this.#socket = dial(
+      this.#Socket as SocketClass,
+      this.#http,
+      path,
+      token,
+      (frame) => {
+        this.#session.pushed(frame, this.#now())
+        after()
+      },
+      () => {
+        this.#session.dropped(this.#now())
+        after()
+      },
+    )
   }
 }

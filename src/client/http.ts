@@ -1,4 +1,6 @@
 import { concatBytes } from '../broadcast/bytes.ts'
+import { REQUEST_BYTES } from '../placement/costs.ts'
+import type { Radio } from '../placement/radio.ts'
 import { Problem, type ProblemBody } from '../problem.ts'
 import type { ClientOptions } from './types.ts'
 
@@ -13,18 +15,36 @@ export interface Call {
 export class Http {
   requests = 0
   bytes = 0
-  readonly #base: string
+  readonly base: string
+  readonly #radio: Radio | undefined
   readonly #options: ClientOptions
   #token: string | undefined
 
-  constructor(url: string, options: ClientOptions) {
-    this.#base = `${url.replace(/\/+$/, '')}/v1/channels/${encodeURIComponent(options.channel)}`
+  constructor(url: string, options: ClientOptions, radio?: Radio) {
+    this.#radio = radio
+    this.base = `${url.replace(/\/+$/, '')}/v1/channels/${encodeURIComponent(options.channel)}`
     this.#options = options
+  }
+
+  count(bytes: number): void {
+    this.bytes += bytes
+    this.#radio?.transfer(Date.now(), bytes)
+  }
+
+  countRequest(bodyBytes = 0): void {
+    this.requests++
+    this.#radio?.transfer(Date.now(), REQUEST_BYTES + bodyBytes)
+  }
+
+  async token(): Promise<string | undefined> {
+    const { token } = this.#options
+    this.#token ??= typeof token === 'function' ? await token() : token
+    return this.#token
   }
 
   async json<T>(path: string, call: Call): Promise<T> {
     const text = await (await this.send(path, call)).text()
-    this.bytes += text.length
+    this.count(text.length)
     return JSON.parse(text) as T
   }
 
@@ -36,7 +56,7 @@ export class Http {
     const reader = enough && response.body?.getReader?.()
     if (!reader) {
       const bytes = new Uint8Array(await response.arrayBuffer())
-      this.bytes += bytes.length
+      this.count(bytes.length)
       return bytes
     }
     let chunks: Uint8Array[] = []
@@ -48,7 +68,7 @@ export class Http {
     for (let length = 0, chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       chunks.push(chunk.value)
       length += chunk.value.length
-      this.bytes += chunk.value.length
+      this.count(chunk.value.length)
       // Hanging up costs a connection, so a body that has all but ended is read to its end.
       if (length === expected || !enough(length, whole)) continue
       reader.cancel().catch(() => undefined)
@@ -59,15 +79,15 @@ export class Http {
 
   async send(path: string, call: Call, isRetry = false): Promise<Response> {
     const { token, fetch: send = fetch } = this.#options
-    this.#token ??= typeof token === 'function' ? await token() : token
+    const bearer = await this.token()
     const headers: Record<string, string> = {}
-    if (this.#token) headers.authorization = `Bearer ${this.#token}`
+    if (bearer) headers.authorization = `Bearer ${bearer}`
     if (call.range) headers.range = `bytes=${call.range}`
     if (call.json) headers['content-type'] = 'application/json'
     const body = call.json ? JSON.stringify(call.json) : undefined
 
-    this.requests++
-    const response = await send(this.#base + path, {
+    this.countRequest(body?.length)
+    const response = await send(this.base + path, {
       method: call.method ?? 'GET',
       headers,
       body,
@@ -75,18 +95,25 @@ export class Http {
     })
     if (response.ok) return response
     const text = await response.text()
-    this.bytes += text.length
+    this.count(text.length)
     if (response.status === 401 && typeof token === 'function' && !isRetry) {
       this.#token = undefined
       return this.send(path, call, true)
     }
     if (response.headers.get('content-type')?.includes('problem+json'))
       throw Problem.from(JSON.parse(text) as ProblemBody)
-    throw new Problem('unavailable', `${this.#base} answered ${response.status}, and not as Ebbcast does.`)
+    throw new Problem('unavailable', `${this.base} answered ${response.status}, and not as Ebbcast does.`)
   }
 }
 
 /** Any failure of a request, as a Problem. */
 export function unreachable(error: unknown): Problem {
   return error instanceof Problem ? error : new Problem('unavailable', `The edge cannot be reached. ${error}`)
+}
+
+/** A query string of those that have a value. React Native's URLSearchParams cannot be counted on. */
+export function parameters(values: Record<string, unknown>, first = '?'): string {
+  const pairs = Object.entries(values).filter(([, value]) => value !== undefined)
+  const text = pairs.map((pair) => pair.map((part) => encodeURIComponent(String(part))).join('=')).join('&')
+  return text && first + text
 }

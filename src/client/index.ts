@@ -2,6 +2,7 @@ export { Problem, type ProblemCode } from '../problem.ts'
 export type { ColumnType } from '../schema.ts'
 export type { RowObject } from '../values.ts'
 export { connect } from './client.ts'
+export { indexedDbStorage } from './indexed-db.ts'
 export type {
   Change,
   Client,
@@ -11,6 +12,7 @@ export type {
   LocalTable,
   PipeResult,
   Status,
+  Storage,
   TableDeclaration,
   Update,
   WatchOptions,

@@ -8,12 +8,14 @@ type Listener = (update: Update) => void
 export class Handle implements LiveQuery {
   readonly #query: Query
   readonly #listeners = new Set<Listener>()
-  readonly close: () => void
+  readonly close: LiveQuery['close']
+  readonly setFreshness: LiveQuery['setFreshness']
   #telling = false
 
-  constructor(query: Query, close: () => void) {
+  constructor(query: Query, { close, setFreshness }: Pick<LiveQuery, 'close' | 'setFreshness'>) {
     this.#query = query
     this.close = close
+    this.setFreshness = setFreshness
   }
 
   get current(): Update {

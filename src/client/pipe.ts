@@ -1,5 +1,5 @@
 import { LIMITS } from '../limits.ts'
-import { type Http, unreachable } from './http.ts'
+import { type Http, parameters, unreachable } from './http.ts'
 import type { PipeResult } from './types.ts'
 
 /** The edge ends a run at its limit, and the answer then has this long to arrive. */
@@ -10,12 +10,10 @@ export async function runPipe<I>(
   name: string,
   params: Record<string, unknown>,
 ): Promise<PipeResult<I>> {
-  const pairs = Object.entries(params).filter(([, value]) => value !== undefined)
-  const query = pairs.map((pair) => pair.map((part) => encodeURIComponent(String(part))).join('=')).join('&')
   const abort = new AbortController()
   const timer = setTimeout(() => abort.abort(), LIMITS.runMs + GRACE_MS)
   try {
-    return await http.json(`/pipes/${encodeURIComponent(name)}/run${query && `?${query}`}`, {
+    return await http.json(`/pipes/${encodeURIComponent(name)}/run${parameters(params)}`, {
       signal: abort.signal,
     })
   } catch (error) {

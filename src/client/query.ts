@@ -1,3 +1,4 @@
+import { inBuckets, type Tuning } from '../broadcast/buckets.ts'
 import type { Keyframe } from '../broadcast/decode.ts'
 import { graphOf, isSource, type LocalSpec, type PlanNode, phoneSide } from '../graph/plan.ts'
 import type { QueryRequest, Subscription } from '../graph/subscription.ts'
@@ -5,6 +6,8 @@ import { type Apply, type Flows, type Operators, runStep, startOperators } from 
 import { type Batch, EMPTY } from '../operators/operator.ts'
 import type { Problem } from '../problem.ts'
 import { formatTimestamp } from '../values.ts'
+import { BackOff } from './back-off.ts'
+import { keysOf } from './keys.ts'
 import { Result } from './result.ts'
 import type { Change, Status, Update } from './types.ts'
 
@@ -19,10 +22,22 @@ interface Place {
   cycle: number
   time: number
   since?: number
+  /** By keying, the buckets that its operators have had all the rows of. */
+  buckets: number[][]
+}
+
+/** A keyframe as it was fetched. It has these buckets, and every later step is in `cycle` or after. */
+export interface Opening extends Pick<Place, 'step' | 'cycle' | 'buckets'> {
+  keyframe: Keyframe
+  /** The query's last step with a segment, up to the keyframe's. */
+  previous: number
 }
 
 export interface SavedQuery {
   request: QueryRequest
+  bucketCount: number
+  keyframeBytes: number
+  isStale: boolean
   subscription: Subscription
   place: Place
   states: [id: number, state: unknown][]
@@ -37,15 +52,23 @@ export type LocalRows = (spec: LocalSpec) => Batch
 /** The phone's side of one watched query. */
 export class Query {
   readonly request: QueryRequest
+  /** Into how many buckets it lets keys be hashed, or 0 if it is not keyed. */
+  readonly bucketCount: number
+  readonly retry = new BackOff()
   freshMs = 0
   maxRows = Infinity
   need: Need = 'subscription'
   subscription: Subscription | undefined
-  place: Place = { cut: [], step: 0, cycle: 0, time: 0 }
+  place: Place = { cut: [], step: 0, cycle: 0, time: 0, buckets: [] }
+  keys: Tuning['keys'] = {}
   nodes: PlanNode[] = []
   operators: Operators = new Map()
-  failures = 0
-  retryAt = 0
+  /** It runs, but wants a keyframe: for new buckets, or in place of the cycles before `skipTo`. */
+  isStale = false
+  skipTo = 0
+  /** That keyframe, until a stream of rows has come to its step. */
+  renewal: Opening | undefined
+  keyframeBytes = 0
   #status: Status = 'connecting'
   #error: Problem | undefined
   #result: Result | undefined
@@ -56,25 +79,24 @@ export class Query {
   #gap: string | undefined
   #hasNews = false
 
-  constructor(request: QueryRequest) {
+  constructor(request: QueryRequest, bucketCount = 0) {
     this.request = request
+    this.bucketCount = bucketCount
   }
 
-  static restore({ request, subscription, place, states, rows, lost }: SavedQuery): Query {
-    const query = new Query(request)
-    query.subscription = subscription
-    if (lost) query.place = place
-    else query.#build(place)
-    for (const [id, state] of states) query.operators.get(id)?.state?.load(state)
-    query.#result = new Result(subscription.plan.output)
-    query.#result.apply(rows)
-    if (lost) query.lose(lost)
-    else if (!subscription.air) query.setStatus('live')
-    return query
+  restore({ subscription, place, states, rows, lost, keyframeBytes, isStale }: SavedQuery): this {
+    Object.assign(this, { subscription, place, keyframeBytes, isStale })
+    if (!lost) this.#build(place)
+    for (const [id, state] of states) this.operators.get(id)?.state?.load(state)
+    this.#result = new Result(subscription.plan.output)
+    this.#note(this.#result.apply(rows))
+    if (lost) this.lose(lost)
+    else if (!subscription.air) this.setStatus('live')
+    return this
   }
 
   save(): SavedQuery | undefined {
-    const { request, subscription, place } = this
+    const { request, bucketCount, keyframeBytes, subscription, place } = this
     if (!subscription || !this.#result || this.need === 'nothing') return undefined
     const states = [...this.operators].flatMap(([id, { state }]): SavedQuery['states'] =>
       state ? [[id, state.save()]] : [],
@@ -82,7 +104,22 @@ export class Query {
     // After a loss the subscription may already be a new one, whose output is not that of the rows held.
     const plan = { ...subscription.plan, output: this.#result.output }
     const rows = this.#result.contents()
-    return { request, subscription: { ...subscription, plan }, place, states, rows, lost: this.#lost }
+    const isStale = this.isStale || this.renewal !== undefined
+    const saved = {
+      request,
+      bucketCount,
+      keyframeBytes,
+      isStale,
+      place: { ...place },
+      states,
+      rows,
+      lost: this.#lost,
+    }
+    return { ...saved, subscription: { ...subscription, plan } }
+  }
+
+  get isTable(): boolean {
+    return this.subscription?.plan.output.kind === 'table'
   }
 
   get status(): Status {
@@ -127,9 +164,9 @@ export class Query {
   }
 
   /** Starts from a keyframe, whose output is the opening result. */
-  open(keyframe: Keyframe, step: number, local: LocalRows): void {
-    const { plan, air } = this.subscription as Subscription
-    const rows = this.#start(keyframe, step, air?.cycle ?? 0, local)
+  open(opening: Opening, local: LocalRows): void {
+    const { plan } = this.subscription as Subscription
+    const rows = this.#start(opening, local)
     if (!this.#result || JSON.stringify(this.#result.output) !== JSON.stringify(plan.output)) {
       this.#note((this.#result?.rows ?? []).map((row): Change => ({ op: 'delete', row })))
       this.#result = new Result(plan.output)
@@ -140,31 +177,43 @@ export class Query {
     this.setStatus('live')
   }
 
-  /** Goes over to another cut. The app has already had the keyframe's output, as steps. */
-  move(keyframe: Keyframe, step: number, local: LocalRows): void {
-    const rows = this.#start(keyframe, step, this.place.cycle, local)
+  /** Goes over to another cut or other buckets. A stream of rows has already had the keyframe's output, as steps. */
+  move(opening: Opening, local: LocalRows): void {
+    const { time } = this.place
+    const rows = this.#start(opening, local)
+    this.place.time = Math.max(time, this.place.time)
     // Engines may round a function such as ln() differently, and later deletes must match the rows held.
     if (this.#result?.output.kind === 'table') this.#note(this.#result.open(rows))
   }
 
   /** One step: `flows` has the batches of the cut or of a local table. */
   run(flows: Flows, apply: Apply): void {
-    runStep(this.nodes, this.operators, flows, apply)
+    runStep(this.nodes, this.operators, this.#own(flows), apply)
     this.#note(this.#result?.apply(flows.get((this.subscription as Subscription).plan.root) ?? EMPTY) ?? [])
   }
 
-  #start({ flows, time, since }: Keyframe, step: number, cycle: number, local: LocalRows): Batch {
-    this.#build({ cut: [...flows.keys()], step, cycle, time, since }, flows)
-    const inputs = new Map(flows)
+  #start({ keyframe: { flows, time, since }, step, cycle, buckets }: Opening, local: LocalRows): Batch {
+    this.#build({ cut: [...flows.keys()], step, cycle, time, since, buckets }, flows)
+    const inputs = this.#own(new Map(flows))
     for (const { id, spec } of this.nodes) if (spec.op === 'local') inputs.set(id, local(spec))
     return (
       runStep(this.nodes, this.operators, inputs).get((this.subscription as Subscription).plan.root) ?? EMPTY
     )
   }
 
+  /** Rows of other buckets may come for a while and then not, so they would give results that are half true. */
+  #own(flows: Flows): Flows {
+    for (const id of this.place.cut) {
+      const batch = flows.get(id)
+      if (batch && this.keys[id]) flows.set(id, inBuckets(batch, this.keys[id]))
+    }
+    return flows
+  }
+
   #build(place: Place, keyframe?: Flows): void {
     const { plan } = this.subscription as Subscription
     this.place = place
+    this.keys = keysOf(plan, this.bucketCount, place.buckets)
     this.nodes = phoneSide(graphOf(plan.nodes), plan.root, place.cut)
     this.operators = startOperators(this.nodes, keyframe)
     const phone = this.nodes.filter((node) => !isSource(node)).length
@@ -175,6 +224,9 @@ export class Query {
 
   #stop(need: Need): void {
     this.need = need
+    this.isStale = false
+    this.skipTo = 0
+    this.renewal = undefined
     this.nodes = []
     this.operators = new Map()
   }

@@ -1,24 +1,57 @@
-import { decodeEnd, decodeKeyframe, type Keyframe } from '../broadcast/decode.ts'
-import { decodeBatch } from '../broadcast/decode-batch.ts'
+import { decodeEnd, decodeKeyframe, decodeSteps } from '../broadcast/decode.ts'
 import type { Segment } from '../broadcast/format.ts'
+import type { QueryRequest, Subscription } from '../graph/subscription.ts'
+import { addTo } from '../lists.ts'
 import type { Apply, Flows } from '../operators/dataflow.ts'
 import type { Batch, Operator } from '../operators/operator.ts'
 import { cyclesPerRow } from '../placement/costs.ts'
 import { Problem } from '../problem.ts'
+import { bucketsFor, segmentIds } from './keys.ts'
 import { sameName, type Table } from './local-tables.ts'
-import type { LocalRows, Query } from './query.ts'
+import type { LocalRows, Opening, Query } from './query.ts'
+
+/** One id's part of a step: its rows, or a mark. */
+type Part = Segment & { batch?: Batch }
 
 /** Runs the phone's operators: local tables, keyframes and broadcast steps go in, results come out. */
 export class Replica {
-  readonly tables: Table[] = []
+  tables: Table[] = []
   processorCycles = 0
 
   table(name: string): Table | undefined {
     return this.tables.find((table) => sameName(table.name, name))
   }
 
-  open(query: Query, keyframe: Keyframe, step: number): void {
-    guarded(query, () => query.open(keyframe, step, this.#localRows))
+  /** The edge needs the shape of a local table to plan with it, and learns only of those that the text names. */
+  withTables(request: QueryRequest): QueryRequest {
+    const words = request.sql?.toLowerCase().split(/[^\w-]+/) ?? []
+    const named = this.tables.filter(({ name }) => words.includes(name.toLowerCase()))
+    if (named.length === 0) return request
+    return {
+      ...request,
+      tables: Object.fromEntries(named.map(({ name, declaration }) => [name, declaration])),
+    }
+  }
+
+  /** The buckets that a query needs now. Nothing if it has failed over that. */
+  bucketsOf(query: Query): number[][] | undefined {
+    const { plan } = query.subscription as Subscription
+    return guarded(query, () => bucketsFor(plan, query.bucketCount, this.#localRows))
+  }
+
+  open(query: Query, opening: Opening): void {
+    guarded(query, () => query.open(opening, this.#localRows))
+    this.#checkBuckets(query)
+  }
+
+  /** A table takes a keyframe at once. A stream must first give the rows of the steps up to it. */
+  renew(query: Query, opening: Opening): void {
+    if (opening.step < query.place.step) throw new Problem('unavailable', 'An old keyframe came.')
+    query.isStale = false
+    query.renewal = opening
+    if (!query.isTable && query.place.step < opening.previous) return
+    this.#swap(query, opening.cycle)
+    if (query.isTable && query.need === 'cycles') query.setStatus('live')
   }
 
   /** A change to a local table is a step of its own, for every query that reads the table. */
@@ -29,51 +62,86 @@ export class Replica {
       for (const { id, spec } of query.nodes) {
         if (spec.op === 'local' && sameName(spec.table, table.name)) flows.set(id, table.shape(spec, change))
       }
-      if (flows.size > 0) guarded(query, () => query.run(flows, once))
+      if (flows.size === 0) continue
+      guarded(query, () => query.run(flows, once))
+      this.#checkBuckets(query)
     }
   }
 
-  /** Replays, step by step, what a run of cycles holds for queries that were all listening for it. */
-  receive(queries: Query[], segments: Segment[]): void {
+  /**
+   * Replays, step by step, what a run of cycles holds for queries that were all listening for it.
+   * Gives those that went over to new buckets, and so took only some of it.
+   */
+  receive(queries: Query[], segments: Segment[]): Query[] {
+    const renewed: Query[] = []
+    const renew = (group: Query[], step: number): void => {
+      for (const query of group) {
+        const { renewal, place } = query
+        if (!renewal || (place.step < renewal.previous && step <= renewal.step)) continue
+        this.#swap(query, place.cycle)
+        renewed.push(query)
+      }
+    }
     for (const prefix of new Set(queries.map(prefixOf))) {
       const group = queries.filter((query) => prefixOf(query) === prefix)
       const ids = new Set(group.flatMap(segmentIds))
-      const steps = new Map<number, Segment[]>()
-      for (const segment of segments) {
-        if (ids.has(segment.id)) steps.set(segment.step, [...(steps.get(segment.step) ?? []), segment])
+      const steps = new Map<number, Part[]>()
+      for (const segment of segments.filter(({ id }) => ids.has(id))) {
+        const isRows = segment.kind === 'rows' || segment.kind === 'run'
+        for (const part of isRows ? decodeSteps(segment) : [segment])
+          addTo(steps, part.step, { ...segment, ...part })
       }
       for (const [step, own] of [...steps].sort(([a], [b]) => a - b)) {
-        const due = group.filter((query) => query.need === 'cycles' && query.place.step < step)
+        renew(group, step)
+        const due = group.filter(
+          (query) => query.need === 'cycles' && query.place.step < step && !renewed.includes(query),
+        )
         if (due.length > 0) this.#step(due, step, own)
       }
+      renew(group, 0)
     }
+    return renewed
   }
 
-  #step(due: Query[], step: number, segments: Segment[]): void {
-    const segmentsOf = (query: Query): Segment[] =>
-      segments.filter(({ id }) => segmentIds(query).includes(id))
+  #swap(query: Query, cycle: number): void {
+    const opening = { ...(query.renewal as Opening), cycle }
+    query.renewal = undefined
+    guarded(query, () => query.move(opening, this.#localRows))
+    this.#checkBuckets(query)
+  }
+
+  /** A local row whose key is in a new bucket needs that bucket's past, which only a keyframe has. */
+  #checkBuckets(query: Query): void {
+    if (query.need !== 'cycles' || query.renewal || Object.keys(query.keys).length === 0) return
+    const { buckets } = query.place
+    query.isStale ||=
+      this.bucketsOf(query)?.some((wanted, i) => wanted.some((each) => !buckets[i].includes(each))) ?? false
+  }
+
+  #step(due: Query[], step: number, segments: Part[]): void {
+    const segmentsOf = (query: Query): Part[] => segments.filter(({ id }) => segmentIds(query).includes(id))
     for (const query of due) {
       if (segmentsOf(query).some(({ previous }) => previous > query.place.step))
         query.lose('A segment was missed.')
     }
     const ready = due.filter((query) => query.need === 'cycles')
-    share(ready)
+    share(ready.filter(({ bucketCount }) => bucketCount === 0))
 
-    const batches: Flows = new Map()
     const once = this.#once()
     for (const query of ready) {
       guarded(query, () => {
         const own = segmentsOf(query)
-        const mark = own.find(({ kind }) => kind !== 'rows')
+        const mark = own.find(({ batch }) => !batch)
         const flows: Flows = new Map()
-        for (const { id, payload } of own.filter(({ kind }) => kind === 'rows')) {
-          flows.set(id, batches.get(id) ?? decodeBatch(payload))
-          batches.set(id, flows.get(id) as Batch)
-        }
+        for (const { id, batch } of own) if (batch) flows.set(id, batch)
         if (mark?.kind === 'end') return end(query, decodeEnd(mark.payload))
         query.run(flows, once)
         query.place.step = step
-        if (mark) query.move(decodeKeyframe(mark.payload), step, this.#localRows)
+        if (mark)
+          query.move(
+            { ...query.place, keyframe: decodeKeyframe(mark.payload), previous: step },
+            this.#localRows,
+          )
       })
     }
   }
@@ -108,11 +176,6 @@ export class Replica {
   }
 }
 
-/** The ids under which the broadcast speaks to a running query. */
-export function segmentIds({ subscription, place }: Query): number[] {
-  return subscription?.air ? [subscription.air.query, ...place.cut] : []
-}
-
 function prefixOf(query: Query): number | undefined {
   return query.subscription?.air?.prefix
 }
@@ -134,10 +197,11 @@ function end(query: Query, reason: Problem): void {
   else query.setStatus('error', reason)
 }
 
-function guarded(query: Query, work: () => void): void {
+function guarded<T>(query: Query, work: () => T): T | undefined {
   try {
-    work()
+    return work()
   } catch (error) {
     query.setStatus('error', error instanceof Problem ? error : new Problem('internal', `${error}`))
+    return undefined
   }
 }

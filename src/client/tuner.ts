@@ -1,3 +1,4 @@
+import { tuningText } from '../broadcast/buckets.ts'
 import { concatBytes, corrupt } from '../broadcast/bytes.ts'
 import {
   decodeSelection,
@@ -10,8 +11,8 @@ import {
 import type { CycleHeader, Organization, Segment } from '../broadcast/format.ts'
 import { Reader } from '../broadcast/reader.ts'
 import { Problem } from '../problem.ts'
-import type { Http } from './http.ts'
-import type { Delivery, Listen } from './session.ts'
+import type { Delivery, Listen } from './actions.ts'
+import { type Http, parameters } from './http.ts'
 
 /** A request costs about this much in headers, so reading this far past what is wanted is no loss. */
 const SLACK_BYTES = 512
@@ -31,23 +32,24 @@ export class Tuner {
   }
 
   async listen(listen: Listen, signal: AbortSignal): Promise<Delivery> {
-    const { incarnation, from, ids, waitMs } = listen
+    const { incarnation, from, ids, until, mostBytes: most } = listen
     const path = `/cycles/${incarnation}/${from}`
-    const wait = waitMs > 0 ? `wait=${waitMs}` : ''
-    if (listen.listening === 'selected') {
-      const response = await this.#http.send(`${path}?segments=${ids}${wait && `&${wait}`}`, { signal })
+    const wait = listen.waitMs || undefined
+    if (!listen.whole) {
+      const query = `?${tuningText(listen)}${parameters({ wait, until, most }, '&')}`
+      const response = await this.#http.send(path + query, { signal })
       const selection = decodeSelection(await this.#http.body(response))
       if (selection.first !== from) throw wrongCycle()
       return selection
     }
     try {
-      const { header, segments } = await this.#whole(path, wait && `?${wait}`, ids, signal)
+      const { header, segments } = await this.#whole(path, parameters({ wait }), ids, signal)
       if (header.number !== from) throw wrongCycle()
       this.#organization = header.organization
-      return { segments, next: from + 1, time: header.time, more: waitMs === 0 }
+      return { segments, first: from, next: from + 1, time: header.time, more: !wait }
     } catch (error) {
       if (error instanceof Problem && error.code === 'not-yet')
-        return { segments: [], next: from, more: false }
+        return { segments: [], first: from, next: from, more: false }
       throw error
     }
   }

@@ -12,23 +12,52 @@ export interface ClientOptions {
   token?: string | (() => string | Promise<string>)
   /** What the planner takes this device to be: `lte` (the default), `wifi`, or one of the channel's own. */
   profile?: string
-  /** By default `selected` on an indexed channel and `whole` on any other. */
+  /** By default the SDK takes whichever of push and polling costs less modelled energy. */
   listening?: Listening
-  /** What `save` gave. A query that is watched again within a minute goes on where it stopped. */
+  /** How long a socket may be silent before it is pinged. Four minutes by default. */
+  keepAliveMs?: number
+  /** Where local tables and each query's rows and place are kept between launches, under `storageKey`. */
+  storage?: Storage
+  storageKey?: string
+  /** Told when storage cannot be read or written. By default that is logged. */
+  onError?: (error: unknown) => void
+  /** What `save` gave, for an app that stores it itself. */
   state?: string
+  /** With a `fetch` of its own and no `WebSocket`, a client only polls. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>
+  WebSocket?: SocketClass
 }
+
+/** The interface of React Native's AsyncStorage, and of `localStorage`. */
+export interface Storage {
+  getItem(key: string): string | null | undefined | Promise<string | null | undefined>
+  setItem(key: string, value: string): unknown
+}
+
+/** As much of a WebSocket as the SDK uses. */
+export interface SocketLike {
+  binaryType: string
+  onmessage: unknown
+  onclose: unknown
+  onerror: unknown
+  send(text: string): void
+  close(): void
+}
+
+export type SocketClass = new (url: string, protocols: string[]) => SocketLike
 
 export interface WatchOptions {
   params?: QueryRequest['params']
-  /** How stale the result may be. The default, 0, waits on the edge for each cycle. */
+  /** How stale the result may be. The default, 0, takes each cycle as it comes. */
   freshMs?: number
   /** For a stream of rows, how many of the newest stay in `rows`. 10,000 by default. */
   maxRows?: number
+  /** Fetches only the hash buckets of its local table's keys, which shows the edge those buckets. A number says how many there are. */
+  keyed?: boolean | number
 }
 
 /** `offline` tries again by itself. `error` and `closed` are final. */
-export type Status = 'connecting' | 'live' | 'offline' | 'error' | 'closed'
+export type Status = 'connecting' | 'live' | 'offline' | 'paused' | 'error' | 'closed'
 
 export interface Change<R = RowObject> {
   op: 'insert' | 'delete'
@@ -59,6 +88,7 @@ export interface LiveQuery<R = RowObject> {
   subscribe(listener: (update: Update<R>) => void): () => void
   /** The result, as soon as the query is live. It rejects if the query fails or is closed first. */
   ready(): Promise<Update<R>>
+  setFreshness(freshMs: number): void
   close(): void
 }
 
@@ -78,8 +108,13 @@ export interface PipeResult<I = RowObject> {
 
 export interface ClientStats {
   requests: number
-  /** Of response bodies. */
+  /** Of response bodies and frames. */
   bytes: number
+  /** How often its traffic would have woken the profile's radio, and the modelled joules of that and of its operators. */
+  wakes: number
+  joules: number
+  /** Whether it has a socket now. */
+  pushed: boolean
   /** The operators running on this device. One that two queries share counts once. */
   operators: number
   /** Rows through those operators, at the cost that the planner assumes for each. */
@@ -96,8 +131,17 @@ export interface Client {
     params?: Record<string, string | number | boolean>,
   ): Promise<PipeResult<I>>
   stats(): ClientStats
+  /** Resolves once `storage` has been read, and saved rows show. */
+  readonly loaded: Promise<void>
+  /** For when the device changes its network. */
+  setProfile(profile: string): void
+  /** Stops all traffic, and resolves when the state is stored. */
+  pause(): Promise<void>
+  resume(): void
+  /** Catches up once, even while paused, and stores the state. It rejects if the edge cannot be reached. */
+  syncOnce(): Promise<void>
   /** The local tables, and each query's place and state, for `ClientOptions.state`. */
   save(): string
-  /** Ends every query. Keep the lease if a saved state is to go on without a gap. */
+  /** Ends every query. A saved state goes on without a gap only if the lease is kept, as it is by default with `storage`. */
   close(options?: { keepLease?: boolean }): Promise<void>
 }

@@ -7,6 +7,7 @@ import type { Feed } from './feed/feed.ts'
 import type { Mashup } from './mashup.ts'
 import type { Remote } from './platform.ts'
 import type { Prefix } from './prefix/prefix.ts'
+import type { Relay } from './relay/relay.ts'
 import type { Scheduler } from './scheduler/scheduler.ts'
 import type { SettingsStore } from './settings.ts'
 import type { Stream } from './stream/stream.ts'
@@ -22,6 +23,7 @@ export interface Peers {
   stream(channel: ChannelKey, id: number): Remote<Stream>
   prefix(channel: ChannelKey, id: number): Remote<Prefix>
   disseminator(channel: ChannelKey): Remote<Disseminator>
+  relay(channel: ChannelKey, id: number): Remote<Relay>
   scheduler(channel: ChannelKey): Remote<Scheduler>
   mashup(channel: ChannelKey, id: number): Remote<Mashup>
   feed(channel: ChannelKey, host: string): Remote<Feed>

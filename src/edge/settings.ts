@@ -13,6 +13,8 @@ export interface ChannelSettings {
   public: boolean
   leaseMs: number
   cycleRetentionMs: number
+  /** How many sockets a Relay takes before another starts. */
+  relaySockets: number
   /** Device profiles beside the built-in ones. */
   profiles: Record<string, Profile>
   /** The order in which mashlets run, and how many run at once. */
@@ -33,6 +35,7 @@ export const DEFAULT_SETTINGS: ChannelSettings = {
   public: false,
   leaseMs: 3_600_000,
   cycleRetentionMs: 3_600_000,
+  relaySockets: 2000,
   profiles: {},
   scheduling: 'fair-lazy-start',
   poolSize: 64,

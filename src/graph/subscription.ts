@@ -1,6 +1,6 @@
-import type { Listening } from '../placement/profiles.ts'
+import type { Listening, Profile } from '../placement/profiles.ts'
 import type { Declaration } from '../schema.ts'
-import type { Output, PlanNode } from './plan.ts'
+import type { Expr, Output, PlanNode } from './plan.ts'
 
 // What a phone and the edge say to each other in JSON.
 
@@ -10,6 +10,25 @@ export interface Listener {
   profile: string
   /** By default, what suits the channel's organization. */
   listening?: Listening
+  /** The least of its queries'. */
+  freshMs?: number
+}
+
+/** What a phone's SDK can read and run. */
+export interface Abilities {
+  plan: number[]
+  wire: number[]
+  operators: string[]
+  functions: string[]
+}
+
+/** A join at which a phone needs only the broadcast rows whose keys its local rows have. */
+export interface Keying {
+  /** The node that gives those local rows, and their keys. */
+  local: number
+  keys: Expr[]
+  /** By each node that a cut may be at, the columns that are those keys. */
+  at: Record<number, number[]>
 }
 
 /** Exactly one of `sql` and `name`. `tables` are the shapes of the local tables that `sql` names, never their rows. */
@@ -29,18 +48,27 @@ export interface PhonePlan {
   output: Output
   /** How many operators the query has in all. */
   operators: number
+  keyings: Keying[]
+}
+
+/** What the edge says whenever a lease is made or renewed. */
+export interface Grant {
+  /** How the phone is to listen over HTTP. */
+  listening: Listening
+  leaseMs: number
+  profile: Profile
+  /** The edge's clock. */
+  now: number
 }
 
 export interface Subscription {
   plan: PhonePlan
   /** Absent when the query reads only local tables. */
-  air?: {
+  air?: Grant & {
     query: number
     prefix: number
     incarnation: string
     /** Every step after a keyframe that is fetched from now on is in this cycle or a later one. */
     cycle: number
-    listening: Listening
-    leaseMs: number
   }
 }

@@ -1,4 +1,4 @@
-import type { PlanNode } from '../graph/plan.ts'
+import type { Kind, OperatorSpec, PlanNode } from '../graph/plan.ts'
 import { aggregate } from './aggregate.ts'
 import { expire } from './expire.ts'
 import { filter } from './filter.ts'
@@ -16,29 +16,26 @@ export type Flows = Map<number, Batch>
 /** Running operators by node id. */
 export type Operators = Map<number, Operator>
 
+type Create<Op> = (spec: OperatorSpec & { op: Op }, options: OperatorOptions, kind: Kind) => Operator
+
+/** The operators that may run on a phone. */
+const OPERATORS: { [Op in OperatorSpec['op']]?: Create<Op> } = {
+  filter,
+  project,
+  join: (spec, options, kind) => join(spec, kind, options),
+  window,
+  aggregate,
+  'window-aggregate': windowAggregate,
+  'top-k': topK,
+  union,
+  expire,
+}
+
+export const OPERATOR_NAMES = Object.keys(OPERATORS)
+
 export function createOperator({ spec, kind }: PlanNode, options: OperatorOptions): Operator | undefined {
-  switch (spec.op) {
-    case 'filter':
-      return filter(spec)
-    case 'project':
-      return project(spec)
-    case 'join':
-      return join(spec, kind, options)
-    case 'window':
-      return window(spec, options)
-    case 'aggregate':
-      return aggregate(spec)
-    case 'window-aggregate':
-      return windowAggregate(spec, options)
-    case 'top-k':
-      return topK(spec)
-    case 'union':
-      return union()
-    case 'expire':
-      return expire(spec, options)
-    default:
-      return undefined
-  }
+  const create = OPERATORS[spec.op as OperatorSpec['op']] as Create<string> | undefined
+  return create?.(spec as OperatorSpec, options, kind)
 }
 
 export function createOperators(

@@ -128,6 +128,8 @@ const FORMS: Record<string, Form> = {
   },
 }
 
+export const FUNCTION_NAMES = Object.keys({ ...FORMS, ...FUNCTIONS })
+
 function junction(args: Evaluate[], decisive: boolean): Evaluate {
   return (row) => {
     let result: Value = !decisive

@@ -21,7 +21,7 @@ export function cyclesPerRow({ spec }: PlanNode): number {
 export const REQUEST_BYTES = 500
 
 /** The header of a cycle or a selection, less its contents. */
-export const FRAME_BYTES = 21
+export const FRAME_BYTES = 22
 
 /** An index entry: an id and a length. */
 export const INDEX_ENTRY_BYTES = 4

@@ -1,6 +1,7 @@
 import { clusteredOrder } from './clustering.ts'
 import { joules, type Usage } from './profiles.ts'
-import { nodesOf, type Placement, type Workload } from './workload.ts'
+import { wakeGapMs, wakeJoules } from './radio.ts'
+import { type Cohort, nodesOf, type Placement, type Workload } from './workload.ts'
 
 /** The nodes on the air, in the order of the cycle. An indexed cycle is sorted too. */
 export function cycleOrder(workload: Workload, placement: Placement): number[] {
@@ -25,13 +26,31 @@ export function endsOf({ nodes }: Workload, order: number[]): Map<number, number
   )
 }
 
-/** What one phone of each cohort uses in a cycle. `requests` counts those whose headers are among its bytes. */
+/**
+ * For one cycle, a phone that names its segments, when a share `presence` of cycles have any: how
+ * many answers it gets, the bytes of their headers, and the joules of its radio's wakes.
+ */
+export function waking(
+  { cycleMs, requestBytes }: Workload,
+  { profile, listening, freshMs = 0 }: Cohort,
+  presence: number,
+): { requests: number; headerBytes: number; wakeJoules: number } {
+  const gapMs = cycleMs && wakeGapMs(listening, freshMs, cycleMs / presence)
+  const requests = cycleMs && gapMs ? cycleMs / gapMs : presence
+  return {
+    requests,
+    headerBytes: listening === 'pushed' ? 0 : requests * requestBytes,
+    wakeJoules: gapMs ? requests * wakeJoules(profile, gapMs) : profile.powerUpEnergy,
+  }
+}
+
+/** What one phone of each cohort uses in a cycle. Its `headerBytes` are among its bytes. */
 export function usages(
   workload: Workload,
   placement: Placement,
   order = cycleOrder(workload, placement),
-): (Usage & { requests: number })[] {
-  const { nodes, organization, indexEntryBytes, requestBytes } = workload
+): (Usage & { requests: number; headerBytes: number })[] {
+  const { nodes, organization, indexEntryBytes, cycleMs = Infinity } = workload
   const ends = endsOf(workload, order)
   const presence = (node: number): number => nodes[node].presence
   const indexBytes = indexEntryBytes * sum(order, presence)
@@ -39,19 +58,20 @@ export function usages(
     const reads = nodesOf(cohort, placement, 'reads')
     const own = sum(reads, (node) => nodes[node].bytes)
     const cycles = sum(nodesOf(cohort, placement, 'runs'), (node) => nodes[node].cycles) // Eq. 6
-    if (reads.length === 0) return { bytes: 0, powerUps: 0, cycles, requests: 0 }
-    if (cohort.listening === 'selected') {
-      const requests = Math.max(...reads.map(presence))
-      return { bytes: own + requests * requestBytes, powerUps: 1, cycles, requests }
+    const plain = { cycles, requests: 0, headerBytes: 0 }
+    if (reads.length === 0) return { ...plain, bytes: 0, powerUps: 0 }
+    if (cohort.listening !== 'whole') {
+      const wakes = waking(workload, cohort, Math.max(...reads.map(presence)))
+      return { ...wakes, bytes: own + wakes.headerBytes, powerUps: 0, cycles }
     }
-    return organization === 'indexed'
-      ? { bytes: own + indexBytes, powerUps: 1 + sum(reads, presence), cycles, requests: 0 } // Eq. 2
-      : {
-          bytes: Math.max(...reads.map((node) => ends.get(node) as number)),
-          powerUps: 1,
-          cycles,
-          requests: 0,
-        } // Eq. 1
+    const [bytes, powerUps] =
+      organization === 'indexed'
+        ? [own + indexBytes, 1 + sum(reads, presence)] // Eq. 2
+        : [Math.max(...reads.map((node) => ends.get(node) as number)), 1] // Eq. 1
+    // A radio with a tail does not go down between one cycle's segments.
+    return cohort.profile.tailMs
+      ? { ...plain, bytes, powerUps: 0, wakeJoules: wakeJoules(cohort.profile, cycleMs) }
+      : { ...plain, bytes, powerUps }
   })
 }
 

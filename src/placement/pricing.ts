@@ -1,5 +1,6 @@
 import type { Budget } from './budget.ts'
 import { waitingCost } from './clustering.ts'
+import { waking } from './energy.ts'
 import { joulesPerByte, joulesPerCycle } from './profiles.ts'
 import { SortedCycle } from './sorted-cycle.ts'
 import type { Option, Workload } from './workload.ts'
@@ -31,7 +32,7 @@ export class Pricing {
   readonly #perByte: Float64Array
   readonly #perResult: Float64Array
   readonly #perCycle: Float64Array
-  /** For each cohort: the last result that it waits for in a sorted cycle, and the share of cycles that it requests. */
+  /** For each cohort: the last result that it waits for in a sorted cycle, and what its requests and wakes cost. */
   readonly #last: Int32Array
   readonly #requests: Float64Array
   /** Kept flat, since a large search spends its time reaching these: a cohort's results, size and way of listening. */
@@ -63,13 +64,13 @@ export class Pricing {
     this.#isReviewed = new Uint8Array(cohorts.length)
 
     const indexed = organization === 'indexed'
-    const hearsOwn = (c: number): boolean => indexed || cohorts[c].listening === 'selected'
+    const hearsOwn = (c: number): boolean => indexed || cohorts[c].listening !== 'whole'
     const readsIndex = (c: number): boolean => indexed && cohorts[c].listening === 'whole'
     this.#perByte = Float64Array.from(cohorts, ({ size, profile }, c) =>
       hearsOwn(c) ? size * joulesPerByte(profile) : 0,
     )
     this.#perResult = Float64Array.from(cohorts, ({ size, profile }, c) =>
-      readsIndex(c) ? size * profile.powerUpEnergy : 0,
+      readsIndex(c) && !profile.tailMs ? size * profile.powerUpEnergy : 0,
     )
     this.#perCycle = Float64Array.from(cohorts, ({ size, profile }) => size * joulesPerCycle(profile))
     const awake = cohorts.filter((cohort) =>
@@ -91,7 +92,7 @@ export class Pricing {
       organization === 'sorted' ? new SortedCycle(nodes, phones, 8 * queries.length + 8, budget) : undefined
   }
 
-  /** Eq. 5, less each phone's first power-up, which no placement changes. */
+  /** Eq. 5, less the first wake of each phone that reads whole cycles, which no placement changes. */
   get joules(): number {
     return this.#joules + (this.#sorted?.joules ?? 0)
   }
@@ -209,11 +210,15 @@ export class Pricing {
   }
 
   #reviewRequests(cohort: number): void {
-    const { nodes, requestBytes } = this.workload
-    const requests = this.#heard[cohort].reduce((most, node) => Math.max(most, nodes[node].presence), 0)
-    this.budget.spent += this.#heard[cohort].length
-    this.#joules += (requests - this.#requests[cohort]) * requestBytes * this.#perByte[cohort]
-    this.#requests[cohort] = requests
+    const { nodes, cohorts } = this.workload
+    const heard = this.#heard[cohort]
+    const presence = heard.reduce((most, node) => Math.max(most, nodes[node].presence), 0)
+    const { headerBytes, wakeJoules } = waking(this.workload, cohorts[cohort], presence)
+    const joules =
+      heard.length > 0 ? headerBytes * this.#perByte[cohort] + wakeJoules * this.#sizes[cohort] : 0
+    this.budget.spent += heard.length
+    this.#joules += joules - this.#requests[cohort]
+    this.#requests[cohort] = joules
   }
 
   #reviewLast(cohort: number, sorted: SortedCycle): void {

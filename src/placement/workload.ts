@@ -24,6 +24,7 @@ export interface Cohort {
   size: number
   profile: Profile
   listening: Listening
+  freshMs?: number
   queries: number[]
 }
 
@@ -31,6 +32,8 @@ export interface Workload {
   organization: Organization
   indexEntryBytes: number
   requestBytes: number
+  /** The time from one cycle to the next. The paper has no clock, and without one a phone wakes for each cycle. */
+  cycleMs?: number
   /** In the order that breaks ties in a sorted cycle. */
   nodes: WorkNode[]
   /** For each query its options, earliest first. Queries through one node share the path before it. */

@@ -3,11 +3,14 @@ import { encodeKeyframe } from '../../src/broadcast/encode.ts'
 import { encodeBatch } from '../../src/broadcast/encode-batch.ts'
 import { Query } from '../../src/client/query.ts'
 import { Session } from '../../src/client/session.ts'
+import { BUILT_IN_PROFILES } from '../../src/placement/profiles.ts'
 import { Problem } from '../../src/problem.ts'
 
 const ROOT = 5
 const output = { kind: 'events', columns: [{ name: 'n', type: 'number' }], order: [] }
-const air = { query: 9, prefix: 1, incarnation: 'x', cycle: 3, listening: 'selected', leaseMs: 1_000_000 }
+const grant = { listening: 'selected', leaseMs: 1_000_000, profile: BUILT_IN_PROFILES.lte, now: 0 }
+const air = { query: 9, prefix: 1, incarnation: 'x', cycle: 3, ...grant }
+const plan = { format: 1, nodes: [], root: ROOT, output, operators: 0, keyings: [] }
 
 const rows = (step, previous, n) => ({
   kind: 'rows',
@@ -22,13 +25,9 @@ function running(freshMs = 0) {
   const session = new Session(() => 1)
   const query = Object.assign(new Query({ name: 'q' }), { freshMs })
   session.add(query)
-  expect(session.next(0).type).toBe('subscribe')
-  session.subscribed(query, { plan: { format: 1, nodes: [], root: ROOT, output, operators: 0 }, air }, 0)
-  expect(session.next(0).type).toBe('keyframe')
-  session.keyframed(query, {
-    step: 10,
-    payload: encodeKeyframe({ time: 0, flows: new Map([[ROOT, { rows: [] }]]) }),
-  })
+  session.subscribed(session.next(0), { plan, air }, 0)
+  const payload = encodeKeyframe({ time: 0, flows: new Map([[ROOT, { rows: [] }]]) })
+  session.keyframed(session.next(0), { step: 10, payload }, 0)
   return { session, query }
 }
 
@@ -69,12 +68,13 @@ it('it does not spin on an edge that answers at once with nothing', () => {
   expect(session.next(1)).toEqual({ type: 'sleep', until: 1001 })
 })
 
-it('with freshMs it catches up without waiting, and then sleeps that long', () => {
+it('with freshMs it catches up without waiting, and then asks for the cycles up to a line of the grid', () => {
   const { session } = running(30_000)
   expect(session.next(0).waitMs).toBe(0)
   session.heard(session.next(0), { segments: [], next: 103, more: true }, 1)
   session.heard(session.next(1), { segments: [], next: 110, more: false }, 2)
-  expect(session.next(2)).toEqual({ type: 'sleep', until: 30_002 })
+  expect(session.next(2)).toEqual({ type: 'sleep', until: 30_600 })
+  expect(session.next(30_600)).toMatchObject({ type: 'listen', from: 110, until: 30_000 })
 })
 
 it('a query that does not listen does not set the pace of those that do', () => {
@@ -83,13 +83,13 @@ it('a query that does not listen does not set the pace of those that do', () => 
   session.add(refused)
   session.failed(session.next(0), new Problem('unknown-query', 'No such query.'), 0)
   session.heard(session.next(0), { segments: [], next: 3, more: false }, 1)
-  expect(session.next(1)).toEqual({ type: 'sleep', until: 30_001 })
+  expect(session.next(1)).toEqual({ type: 'sleep', until: 30_600 })
 })
 
 it('a query subscribes again when its keyframe meets a deleted stream, which it may not even read', () => {
   const { session, query } = running()
   query.lose('Away.')
-  session.subscribed(query, query.subscription, 0)
+  session.subscribed(session.next(0), { plan, air }, 0)
   session.failed(session.next(0), new Problem('unknown-stream', 'The stream has been deleted.'), 0)
   expect(session.next(1000).type).toBe('subscribe')
 })
@@ -111,8 +111,8 @@ it('it backs off from a Catalog that refuses its renewals, though cycles still c
 })
 
 it('with no query left, it stops trying to give up a lease that will end by itself', () => {
-  const { session, query } = running()
-  session.remove(query)
+  const { session } = running()
+  session.queries = []
   for (let now = 0; now < Infinity; now = session.next(now).until) {
     expect(now).toBeLessThan(air.leaseMs)
     session.failed(session.next(now), new Problem('unavailable', 'Down.'), now)
@@ -125,8 +125,8 @@ it('a window that was shown is not shown again after a gap, however few rows are
   session.heard(session.next(0), { segments: [rows(11, 0, 7)], next: 4, more: false }, 1)
   expect(query.takeUpdate().changes).toHaveLength(1)
   query.lose('Away.')
-  session.subscribed(query, query.subscription, 2)
+  session.subscribed(session.next(2), { plan, air }, 2)
   const payload = encodeKeyframe({ time: 0, flows: new Map([[ROOT, { rows: [[7]] }]]) })
-  session.keyframed(query, { step: 12, payload })
+  session.keyframed(session.next(2), { step: 12, payload }, 2)
   expect(query.takeUpdate()).toMatchObject({ gap: 'Away.', changes: [] })
 })

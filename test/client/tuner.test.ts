@@ -30,7 +30,7 @@ function tunerOf(served, { streams = true, ranges = true } = {}) {
   const tuner = new Tuner(http)
   return async (ids) => {
     const before = { ...http }
-    const listen = { incarnation: 'x', listening: 'whole', from: 1, ids, waitMs: 0 }
+    const listen = { incarnation: 'x', whole: true, from: 1, ids, waitMs: 0 }
     const { segments } = await tuner.listen(listen, new AbortController().signal)
     expect(segments.every(({ id, payload }) => payload[0] === id % 256)).toBe(true)
     return {

@@ -2,11 +2,13 @@ import { onTestFinished, vi } from 'vitest'
 import { createGateway } from '../../src/edge/gateway/gateway.ts'
 import { app } from '../../workers/app.ts'
 import { ADMIN, TestChannel } from './api.ts'
+import { simulatedSockets } from './sockets.ts'
 import { World } from './world.ts'
 
 vi.mock('../../workers/context.ts', () => ({
   gatewayOf: (env) => env.gateway,
   channelOf: (c) => c.req.param('channel'),
+  connectSocket: (_, key, seat, wish) => Response.json({ key, seat, wish }),
 }))
 
 class SimulatedChannel extends TestChannel {
@@ -33,7 +35,12 @@ export async function simulatedChannel(settings = {}, streams = {}) {
     'simulated',
   )
   const { incarnation } = await channel.ok('PUT', '', settings)
-  Object.assign(channel, { world, env, key: `${channel.name}/${incarnation}` })
+  Object.assign(channel, {
+    world,
+    env,
+    Socket: simulatedSockets(channel),
+    key: `${channel.name}/${incarnation}`,
+  })
   for (const [name, body] of Object.entries(streams)) await channel.ok('PUT', `/streams/${name}`, body)
   onTestFinished(() => channel.close())
   return channel

@@ -9,6 +9,7 @@ import { Disseminator } from '../../src/edge/disseminator/disseminator.ts'
 import { Feed } from '../../src/edge/feed/feed.ts'
 import { Mashup } from '../../src/edge/mashup.ts'
 import { Prefix } from '../../src/edge/prefix/prefix.ts'
+import { Relay } from '../../src/edge/relay/relay.ts'
 import { Scheduler } from '../../src/edge/scheduler/scheduler.ts'
 import { DEFAULT_SETTINGS } from '../../src/edge/settings.ts'
 import { Stream } from '../../src/edge/stream/stream.ts'
@@ -35,6 +36,7 @@ const LOGIC = {
   stream: Stream,
   prefix: Prefix,
   disseminator: Disseminator,
+  relay: Relay,
   scheduler: Scheduler,
   mashup: Mashup,
   feed: Feed,
@@ -46,6 +48,8 @@ const LOGIC = {
 class Slot {
   sqlite = new DatabaseSync(':memory:')
   alarm: number | undefined
+  /** A Relay's, with their wishes. They outlast an eviction, as hibernating sockets do. */
+  sockets = new Map()
   #instance
 
   constructor(world, kind, name) {
@@ -90,7 +94,7 @@ class Slot {
     instance.logic =
       this.kind === 'elements'
         ? new Runner(this.world.elements[this.name || 'bundled'] ?? [], platform)
-        : new LOGIC[this.kind](platform, others)
+        : new LOGIC[this.kind](platform, this.kind === 'relay' ? () => this.sockets : others)
     return instance
   }
 }

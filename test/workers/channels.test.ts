@@ -13,6 +13,7 @@ const DEFAULTS = {
   public: false,
   leaseMs: 3_600_000,
   cycleRetentionMs: 3_600_000,
+  relaySockets: 2000,
   profiles: {},
   scheduling: 'fair-lazy-start',
   poolSize: 64,

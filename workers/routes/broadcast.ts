@@ -1,15 +1,15 @@
 import { Hono } from 'hono'
 import { z } from 'zod'
+import { PUSH_PROTOCOL } from '../../src/broadcast/format.ts'
 import { keyOf } from '../../src/edge/directory.ts'
 import { type KeepAlive, notYet } from '../../src/edge/gateway/cycles.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { Problem } from '../../src/problem.ts'
-import { type AppContext, type AppEnv, channelOf, gatewayOf } from '../context.ts'
+import { type AppContext, type AppEnv, channelOf, connectSocket, gatewayOf } from '../context.ts'
 import { needs } from '../guard.ts'
 import { pathParts, queryString } from '../input.ts'
 import { digits } from '../schemas.ts'
-
-const MAX_SEGMENTS = 1000
+import { keys, segments } from '../tuning.ts'
 
 export const broadcast = new Hono<AppEnv>()
 
@@ -18,18 +18,33 @@ const keyframePath = z.object({ incarnation, prefix: digits, query: digits })
 const cyclePath = z.object({ incarnation, number: digits })
 const cycleQuery = z.object({
   wait: digits.transform((ms) => Math.min(ms, LIMITS.waitMs)).default(0),
-  segments: z
-    .string()
-    .transform((list) => [...new Set(list.split(','))])
-    .pipe(z.array(digits).max(MAX_SEGMENTS))
-    .optional(),
+  segments: segments.optional(),
+  keys,
   through: digits.optional(),
+  until: digits.optional(),
+  most: digits.optional(),
 })
+const keyframeQuery = z.object({ keys, after: digits.optional() })
+const pushQuery = z.object({ segments, keys, fresh: digits.pipe(z.number().max(LIMITS.freshMs)).default(0) })
 
 broadcast.get('/keyframes/:incarnation/:prefix/:query', needs('listen'), async (c) => {
-  const { incarnation, prefix, query } = pathParts(c, keyframePath)
+  const { incarnation, ...ids } = pathParts(c, keyframePath)
   const key = keyOf({ name: channelOf(c), incarnation })
-  return binary(c, await gatewayOf(c.env).peers.prefix(key, prefix).keyframe(query))
+  return binary(
+    c,
+    await gatewayOf(c.env).selections.keyframe(key, { ...ids, ...queryString(c, keyframeQuery) }),
+  )
+})
+
+broadcast.get('/push/:incarnation', needs('listen'), async (c) => {
+  const key = keyOf({ name: channelOf(c), ...pathParts(c, z.object({ incarnation })) })
+  const { segments: ids, keys, fresh: freshMs } = queryString(c, pushQuery)
+  if (c.req.header('upgrade')?.toLowerCase() !== 'websocket')
+    throw new Problem('invalid-request', 'This route is for a WebSocket. Over HTTP, read /cycles.')
+  const seat = await gatewayOf(c.env).peers.disseminator(key).seat()
+  const wish = { ids, keys, freshMs, expires: c.get('grant').expires ?? null }
+  const offered = c.req.header('sec-websocket-protocol')?.split(/ *, */).includes(PUSH_PROTOCOL)
+  return connectSocket(c.env, key, seat, wish, offered ? { 'sec-websocket-protocol': PUSH_PROTOCOL } : {})
 })
 
 broadcast.get('/cycles', needs('listen'), async (c) => {
@@ -42,20 +57,17 @@ broadcast.get('/cycles', needs('listen'), async (c) => {
 
 broadcast.get('/cycles/:incarnation/:number', needs('listen'), async (c) => {
   const { incarnation, number } = pathParts(c, cyclePath)
-  const { wait, segments, through } = queryString(c, cycleQuery)
-  if (through !== undefined && (!segments || through < number)) {
+  const { wait, segments: ids, keys, through, until, most } = queryString(c, cycleQuery)
+  if (through !== undefined && (!ids || through < number)) {
     throw new Problem('invalid-request', `"through" goes with "segments", and is a cycle from ${number} on.`)
   }
   const key = keyOf({ name: channelOf(c), incarnation })
-  const { cycles } = gatewayOf(c.env)
+  const { cycles, selections } = gatewayOf(c.env)
   const keepAlive: KeepAlive = (work) => c.executionCtx.waitUntil(work)
 
-  if (segments) {
-    const { bytes, immutable } = await cycles.select(
-      key,
-      { ids: segments, from: number, through, waitMs: wait },
-      keepAlive,
-    )
+  if (ids) {
+    const selecting = { ids, keys, from: number, through, until, mostBytes: most, waitMs: wait }
+    const { bytes, immutable } = await selections.select(key, selecting, keepAlive)
     if (immutable) cacheForever(c)
     return binary(c, bytes)
   }

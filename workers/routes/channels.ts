@@ -41,7 +41,7 @@ channels.patch('/:channel', needs('admin'), async (c) =>
 
 channels.delete('/:channel', needs('admin'), async (c) => {
   const gateway = gatewayOf(c.env)
-  gateway.cycles.forget(await gateway.channels.delete(channelOf(c)))
+  gateway.selections.forget(await gateway.channels.delete(channelOf(c)))
   return c.body(null, 204)
 })
 

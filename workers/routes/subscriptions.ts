@@ -23,14 +23,14 @@ function describe({ expires, ...lease }: Lease): object {
 }
 
 subscriptions.post('/subscriptions', needs('listen'), async (c) => {
-  const { client, profile, listening, ...request } = await jsonBody(c, subscribeBody)
+  const { client, profile, listening, freshMs, ...request } = await jsonBody(c, subscribeBody)
   if (request.sql !== undefined && c.get('grant').anonymous) {
     throw new Problem(
       'unauthorized',
       'SQL of your own needs a token with the query scope, even on a public channel.',
     )
   }
-  const subscriber = { client, profile, listening, namedOnly: namedOnly(c) }
+  const subscriber = { client, profile, listening, freshMs, namedOnly: namedOnly(c) }
   return c.json(await gatewayOf(c.env).subscriptions.subscribe(channelOf(c), request, subscriber))
 })
 

@@ -1,7 +1,9 @@
+import { beyond } from '../../graph/abilities.ts'
 import { type Cut, type CutAt, sameCut } from '../../graph/cuts.ts'
+import { keyingsOf } from '../../graph/keying.ts'
 import { pinsOf, type QueryShape } from '../../graph/pins.ts'
 import { graphOf, isSource, type Output, PLAN_FORMAT, type PlanNode } from '../../graph/plan.ts'
-import type { PhonePlan, QueryRequest } from '../../graph/subscription.ts'
+import type { Abilities, PhonePlan, QueryRequest } from '../../graph/subscription.ts'
 import type { Job } from '../../jobs/job.ts'
 import { Problem } from '../../problem.ts'
 import { compile, type LocalTable } from '../../sql/compile.ts'
@@ -220,7 +222,7 @@ export class Catalog {
 
   /** Compiles a query, shares what it can, and adds it to the phone's lease. */
   subscribe(
-    request: Omit<QueryRequest, 'tables'> & { tables?: LocalTable[] },
+    request: Omit<QueryRequest, 'tables'> & { tables?: LocalTable[]; abilities?: Abilities },
     terms: Terms,
     cutAt: CutAt,
   ): { plan: PhonePlan; air?: { query: number; prefix: { id: number; version: number }; version: number } } {
@@ -230,7 +232,13 @@ export class Catalog {
           ? { sql: request.sql ?? '', tables: request.tables }
           : this.#names.query(request.name)
       const compiled = compile(text, this.#names, request.params ?? {})
-      const shared = this.#queries.intern(compiled, this.#definitions.originOf(compiled, text), cutAt)
+      const unknown = beyond(request.abilities, compiled.nodes, compiled)
+      const shared = this.#queries.intern(
+        compiled,
+        this.#definitions.originOf(compiled, text),
+        cutAt,
+        unknown,
+      )
       if (!shared) return { plan: phonePlan(compiled.nodes, compiled, compiled.output) }
 
       const { query, nodes } = shared
@@ -334,9 +342,9 @@ export class Catalog {
     return this.#store.record<number[]>('order') ?? []
   }
 
-  #lease({ client, profile, listening, leaseMs }: Terms, queries: number[]): void {
+  #lease({ client, profile, listening, freshMs, leaseMs }: Terms, queries: number[]): void {
     const now = this.#platform.now()
-    this.#leases.put({ client, profile, listening, queries, expires: now + leaseMs }, now)
+    this.#leases.put({ client, profile, listening, freshMs, queries, expires: now + leaseMs }, now)
   }
 
   #atomically<T>(work: () => T): T {
@@ -354,12 +362,14 @@ export class Catalog {
 
 /** Pinned nodes are left out: a phone never runs them, and a private query's are not its business. */
 function phonePlan(nodes: PlanNode[], shape: QueryShape, output: Output): PhonePlan {
-  const pins = pinsOf(graphOf(nodes), shape)
+  const graph = graphOf(nodes)
+  const pins = pinsOf(graph, shape)
   return {
     format: PLAN_FORMAT,
     nodes: nodes.filter(({ id }) => (pins.get(id) ?? 'local') === 'local'),
     root: shape.root,
     output,
     operators: nodes.filter((node) => !isSource(node)).length,
+    keyings: keyingsOf(graph, shape.root, pins),
   }
 }

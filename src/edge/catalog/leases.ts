@@ -15,6 +15,7 @@ const PLANNED_PAIRS = 50_000
 export interface Audience {
   profile: string
   listening: Listening
+  freshMs: number
   queries: number[]
 }
 
@@ -43,13 +44,13 @@ export class Leases {
   }
 
   /** Replaces the phone's lease. With no queries, that ends it. */
-  put({ client, expires, profile, listening, queries }: Lease, now: number): void {
+  put({ client, expires, profile, listening, freshMs, queries }: Lease, now: number): void {
     const wanted = [...new Set(queries)].filter((id) => this.#queries.get(id)).sort((a, b) => a - b)
     if (wanted.length > LIMITS.clientQueries) {
       throw new Problem('limit-exceeded', `One client may watch at most ${LIMITS.clientQueries} queries.`)
     }
     const before = this.get(client)
-    const cohort = keyOf({ profile, listening, queries: wanted })
+    const cohort = keyOf({ profile, listening, freshMs, queries: wanted })
     if (wanted.length === 0) this.#store.exec('DELETE FROM leases WHERE client = ?', client)
     else this.#store.exec('INSERT OR REPLACE INTO leases VALUES (?, ?, ?)', client, cohort, expires)
     if (before ? keyOf(before) === cohort : wanted.length === 0) return
@@ -100,11 +101,11 @@ export class Leases {
   }
 }
 
-function keyOf({ profile, listening, queries }: Audience): string {
-  return JSON.stringify([profile, listening, queries])
+function keyOf({ profile, listening, queries, freshMs }: Audience): string {
+  return JSON.stringify([profile, listening, queries, freshMs])
 }
 
 function audienceOf(key: string): Audience {
-  const [profile, listening, queries] = JSON.parse(key) as [string, Listening, number[]]
-  return { profile, listening, queries }
+  const [profile, listening, queries, freshMs] = JSON.parse(key) as [string, Listening, number[], number]
+  return { profile, listening, freshMs, queries }
 }

@@ -28,6 +28,7 @@ export interface Origin {
 export interface Body extends Origin, Pick<PrefixQuery, 'job'> {
   root: number
   sealed: number[]
+  unknown?: number[]
   nodes: number[]
   streams: number[]
   /** The latest legal cut, and the nodes whose state is checkpointed. */
@@ -69,6 +70,7 @@ export class Queries {
     compiled: CompiledQuery,
     origin: Origin,
     cutAt: CutAt,
+    beyondPhone: number[] = [],
   ): { query: Query; nodes: PlanNode[] } | undefined {
     const key = prefixKey(compiled.nodes, compiled.root)
     if (key === undefined) return undefined
@@ -77,17 +79,20 @@ export class Queries {
     const idOf = (id: number): number => (shared.get(id) as PlanNode).id
     const nodes = [...shared.values()].sort((a, b) => a.id - b.id)
     const root = idOf(compiled.root)
-    const identity = JSON.stringify([root, origin.isNamed, origin.named])
+    // Old apps get a query of their own over the same operators, so that they hold no other phone's cut back.
+    const unknown = beyondPhone.length > 0 ? beyondPhone.map(idOf) : undefined
+    const identity = JSON.stringify([root, origin.isNamed, origin.named, unknown])
     const known = this.find(identity)
     if (known) return { query: known, nodes }
 
     const graph = graphOf(nodes)
     const sealed = compiled.sealed.map(idOf)
-    const cuts = new Cuts(graph, root, pinsOf(graph, { root, sealed }))
+    const cuts = new Cuts(graph, root, pinsOf(graph, { root, sealed, unknown }))
     const body: Body = {
       ...origin,
       root,
       sealed,
+      unknown,
       nodes: nodes.map((node) => node.id),
       streams: streamsOf(nodes),
       edgeRoots: cuts.latest(),

@@ -4,6 +4,8 @@ import type { Store } from '../store.ts'
 export const CYCLE_TABLE =
   'CREATE TABLE cycles (number INTEGER PRIMARY KEY, time INTEGER NOT NULL, offset INTEGER NOT NULL)'
 
+const READ_BYTES = 2_000_000
+
 /** Published cycles. `offset` is how many bytes had been published before each. */
 export class CycleLog {
   readonly #store: Store
@@ -19,6 +21,18 @@ export class CycleLog {
 
   get(number: number): Uint8Array | undefined {
     return this.#store.blob('cycle', number)
+  }
+
+  /** Up to `count` of the cycles after one, as many as one answer should carry. */
+  after(number: number, count: number): Uint8Array[] {
+    const cycles: Uint8Array[] = []
+    for (
+      let bytes = 0;
+      cycles.length < count && bytes < READ_BYTES;
+      bytes += cycles[cycles.length - 1].length
+    )
+      cycles.push(this.get(number + cycles.length + 1) as Uint8Array)
+    return cycles
   }
 
   oldest(): number | undefined {

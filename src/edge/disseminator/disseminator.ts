@@ -8,6 +8,7 @@ import type { RevisedSettings } from '../settings.ts'
 import { Store } from '../store.ts'
 import { CYCLE_TABLE, CycleLog } from './cycle-log.ts'
 import { newProducer, Producer, type ProducerState, type StreamHeads } from './producer.ts'
+import { Relays, type Seat } from './relays.ts'
 import { intoCycles } from './rounds.ts'
 
 const MIGRATIONS = [[CYCLE_TABLE]]
@@ -18,7 +19,10 @@ const PATIENCE_MS = { least: 250, most: 5000 }
 /** A tick follows jobs' output through this many streams. The rest of a longer chain waits for the next. */
 const MAX_HOPS = 64
 
-type Timing = Pick<RevisedSettings, 'organization' | 'periodMs' | 'cycleRetentionMs' | 'revision'>
+type Timing = Pick<
+  RevisedSettings,
+  'organization' | 'periodMs' | 'cycleRetentionMs' | 'relaySockets' | 'revision'
+>
 
 interface Head {
   channel: ChannelKey
@@ -38,20 +42,25 @@ interface Head {
 export interface CycleRead {
   /** Absent when the cycle is not out yet. */
   bytes?: Uint8Array
+  /** The cycles after it, as far as they were asked for and are out. */
+  following: Uint8Array[]
   next: number
   time: number
 }
 
 export interface BroadcastStatus extends Pick<Head, 'next' | 'ticks' | 'publishedBytes'> {
   oldest: number
+  relays: number
+  sockets: number
 }
 
 /** A channel's only clock. It gathers steps from the prefixes and publishes them as numbered cycles. */
 export class Disseminator {
   readonly #platform: Platform
-  readonly #peers: Pick<Peers, 'catalog' | 'stream' | 'prefix'>
+  readonly #peers: Pick<Peers, 'catalog' | 'stream' | 'prefix' | 'relay'>
   readonly #store: Store
   readonly #cycles: CycleLog
+  readonly #relays: Relays
   readonly #pulls = new Lane()
   readonly #producers = new Map<number, Producer>()
   readonly #waiting = new Set<() => void>()
@@ -59,12 +68,13 @@ export class Disseminator {
   #ranking: Pick<Summary, 'readers' | 'order'>
   #armedAt = Infinity
 
-  constructor(platform: Platform, peers: Pick<Peers, 'catalog' | 'stream' | 'prefix'>) {
+  constructor(platform: Platform, peers: Pick<Peers, 'catalog' | 'stream' | 'prefix' | 'relay'>) {
     this.#platform = platform
     this.#peers = peers
     this.#store = new Store(platform.db, MIGRATIONS)
     this.#cycles = new CycleLog(this.#store)
     this.#stored = this.#store.record('head')
+    this.#relays = new Relays(platform, this.#store, this.#cycles, peers, this.#stored?.next ?? 1)
     this.#ranking = this.#store.record('ranking') ?? { readers: {}, order: [] }
     for (const state of this.#stored?.producers ?? []) this.#addProducer(state)
   }
@@ -72,7 +82,7 @@ export class Disseminator {
   /** Creates the object, or changes its settings. */
   configure(
     channel: ChannelKey,
-    { organization, periodMs, cycleRetentionMs, revision }: RevisedSettings,
+    { organization, periodMs, cycleRetentionMs, relaySockets, revision }: RevisedSettings,
   ): void {
     if (this.#stored && revision <= this.#stored.settings.revision) return
     const first = {
@@ -87,7 +97,7 @@ export class Disseminator {
     }
     this.#stored = {
       ...(this.#stored ?? first),
-      settings: { organization, periodMs, cycleRetentionMs, revision },
+      settings: { organization, periodMs, cycleRetentionMs, relaySockets, revision },
     }
     this.#store.create(() => this.#save())
     if (this.#producers.size > 0) this.#arm(0)
@@ -158,10 +168,20 @@ export class Disseminator {
     this.#arm(
       [...this.#producers.values()].reduce((due, producer) => Math.min(due, producer.dueAt()), unheard),
     )
+    const retry = (at: number): void => this.#stored && this.#arm(at)
+    await this.#platform.within(
+      PATIENCE_MS.least,
+      this.#relays.feed(head.channel, () => this.#stored?.next ?? 0, retry),
+    )
+  }
+
+  /** Where a new socket is to go. */
+  seat(): Seat {
+    return this.#relays.seat(this.#head.next, this.#head.settings.relaySockets)
   }
 
   /** A cycle's bytes. For the next cycle it waits up to `waitMs`. */
-  async read(number: number, waitMs: number): Promise<CycleRead> {
+  async read(number: number, waitMs: number, ahead = 0): Promise<CycleRead> {
     if (number === this.#head.next && waitMs > 0) {
       let published = (): void => undefined
       await this.#platform.within(
@@ -175,19 +195,28 @@ export class Disseminator {
     }
     const { next } = this.#head
     const bytes = number < next ? this.#cycles.get(number) : undefined
-    if (bytes || number >= next) return { bytes, next, time: this.#platform.now() }
+    const following = bytes ? this.#cycles.after(number, Math.min(ahead, next - number - 1)) : []
+    if (bytes || number >= next) return { bytes, following, next, time: this.#platform.now() }
     throw new Problem('cycle-expired', `Cycle ${number} is past retention. Subscribe again for a keyframe.`)
   }
 
   status(): BroadcastStatus {
     const { next, ticks, publishedBytes } = this.#head
-    return { next, ticks, publishedBytes, oldest: this.#cycles.oldest() ?? next }
+    return {
+      next,
+      ticks,
+      publishedBytes,
+      oldest: this.#cycles.oldest() ?? next,
+      relays: this.#relays.count,
+      sockets: this.#relays.sockets,
+    }
   }
 
-  /** Erases the channel's prefixes, and then itself. No pull can add one meanwhile. */
+  /** Erases the channel's prefixes and Relays, and then itself. No pull can add one meanwhile. */
   destroy(): Promise<void> {
     return this.#pulls.run(async () => {
       await Promise.all([...this.#producers.values()].map((producer) => producer.erase()))
+      if (this.#stored) await this.#relays.destroy(this.#stored.channel)
       this.#stored = undefined
       this.#producers.clear()
       this.#release()

@@ -1,18 +1,14 @@
-import { headerLength, readCycleHeader, segmentId, segmentLength } from '../../broadcast/decode.ts'
-import { encodeSelection } from '../../broadcast/encode.ts'
-import { SEGMENT_KINDS } from '../../broadcast/format.ts'
-import { Reader } from '../../broadcast/reader.ts'
+import { Cycle } from '../../broadcast/selector.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
 import type { CycleRead } from '../disseminator/disseminator.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
+import { ByteCache } from './byte-cache.ts'
 
 const CACHE_BYTES = 16_000_000
-/** What an entry is charged besides its bytes, so that tiny cycles cannot pile up without bound. */
-const ENTRY_BYTES = 500
-const SELECTION_CYCLES = 100
-const SELECTION_BYTES = 4_000_000
+/** One read brings at most this many of the cycles that follow, since a phone that is behind will want them too. */
+const READ_AHEAD = 1000
 /** How long the Disseminator's word on its newest cycle is taken to hold, when a selection has reached that. */
 const NEWS_MS = 250
 /** A shared read that has not answered this long after its wait is taken for lost. */
@@ -21,21 +17,6 @@ const GRACE_MS = 5000
 const SHORT_WAIT_MS = 1000
 const NEWS_CHANNELS = 1000
 
-export interface Cycle {
-  bytes: Uint8Array
-  time: number
-  /** Where each id's segments are, worked out when first asked for. */
-  segments?: Map<number, Uint8Array[]>
-}
-
-export interface Selecting {
-  ids: number[]
-  from: number
-  /** With it, the selection is of exactly the cycles up to here, or as many as one answer holds. */
-  through?: number
-  waitMs: number
-}
-
 /** Keeps a request's work going after its caller has gone, since other requests may be waiting on it. */
 export type KeepAlive = (work: Promise<unknown>) => void
 
@@ -43,11 +24,9 @@ export type KeepAlive = (work: Promise<unknown>) => void
 export class Cycles {
   readonly #peers: Pick<Peers, 'disseminator'>
   readonly #clock: Clock
-  /** Least recently used first. */
-  readonly #cache = new Map<string, Cycle>()
+  readonly #cache = new ByteCache<Cycle>(CACHE_BYTES)
   readonly #reading = new Map<string, { answer: Promise<CycleRead>; lostAt: number }>()
-  readonly #news = new Map<ChannelKey, { next: number; at: number }>()
-  #cachedBytes = 0
+  readonly #news = new Map<ChannelKey, { next: number; time: number; at: number }>()
 
   constructor(peers: Pick<Peers, 'disseminator'>, clock: Clock) {
     this.#peers = peers
@@ -63,7 +42,7 @@ export class Cycles {
   ): Promise<Cycle | undefined> {
     const deadline = this.#clock.now() + waitMs
     for (;;) {
-      const cached = this.#cached(`${channel}/${number}`)
+      const cached = this.#cache.get(`${channel}/${number}`)
       if (cached) return cached
       const left = deadline - this.#clock.now()
       let read: CycleRead | undefined
@@ -71,56 +50,27 @@ export class Cycles {
         read = value
       })
       await this.#clock.within(waitMs > 0 ? left : GRACE_MS, answer)
-      if (read?.bytes) return this.#cached(`${channel}/${number}`) ?? cycleOf(read.bytes)
+      if (read?.bytes) return this.#cache.get(`${channel}/${number}`) ?? new Cycle(read.bytes)
       if (!read && waitMs === 0) throw new Problem('unavailable', 'The broadcast did not answer in time.')
       if (!read && waitMs < SHORT_WAIT_MS) return this.get(channel, number, 0, keepAlive)
       if (!read || waitMs === 0 || number > read.next || this.#clock.now() >= deadline) return undefined
     }
   }
 
-  /**
-   * Cuts the named segments out of a run of cycles. It waits for a cycle that has one of them, and ends
-   * after a cycle that moves or ends a query, since the phone may then want other segments.
-   */
-  async select(
-    channel: ChannelKey,
-    { ids, from, through, waitMs }: Selecting,
-    keepAlive: KeepAlive,
-  ): Promise<{ bytes: Uint8Array; immutable: boolean }> {
-    const deadline = this.#clock.now() + waitMs
-    const last = Math.min(through ?? Infinity, from + SELECTION_CYCLES - 1)
-    const segments: Uint8Array[] = []
-    let [next, time, bytes, marked, atEnd] = [from, 0, 0, false, false]
-    while (next <= last && bytes < SELECTION_BYTES && !marked && !atEnd) {
-      const waits = through !== undefined || segments.length === 0
-      const wait = waits ? Math.max(0, deadline - this.#clock.now()) : 0
-      const knownAbsent = through === undefined && next > from && wait === 0 && this.#isNotOut(channel, next)
-      const cycle = knownAbsent ? undefined : await this.get(channel, next, wait, keepAlive)
-      if (!cycle && through !== undefined) throw notYet(next)
-      atEnd = !cycle
-      if (!cycle) continue
-      cycle.segments ??= segmentsOf(cycle.bytes)
-      for (const segment of ids.flatMap((id) => cycle.segments?.get(id) ?? [])) {
-        segments.push(segment)
-        bytes += segment.length
-        marked ||= SEGMENT_KINDS[segment[0] & 0x0f] !== 'rows'
-      }
-      time = cycle.time
-      next++
-    }
-    const more = through === undefined ? !atEnd : next <= through
-    const header = { first: from, next, time: atEnd ? this.#clock.now() : time, more }
-    return { bytes: encodeSelection(header, segments), immutable: through !== undefined }
-  }
-
   /** Drops a deleted channel's cycles. */
   forget(channel: ChannelKey): void {
-    for (const [key, cycle] of this.#cache) if (key.startsWith(`${channel}/`)) this.#drop(key, cycle)
+    this.#cache.dropAll(`${channel}/`)
   }
 
-  #isNotOut(channel: ChannelKey, number: number): boolean {
+  /** Whether a cycle is known not to have come out before `until`, or with no such time and if that will do, a moment ago. */
+  isAbsent(channel: ChannelKey, number: number, until: number | undefined, lately: boolean): boolean {
     const news = this.#news.get(channel)
-    return news !== undefined && number >= news.next && this.#clock.now() - news.at < NEWS_MS
+    if (news === undefined || number < news.next) return false
+    return until === undefined ? lately && this.#clock.now() - news.at < NEWS_MS : news.time >= until
+  }
+
+  knownNext(channel: ChannelKey): number {
+    return this.#news.get(channel)?.next ?? 0
   }
 
   /** Readers who wait share one read that waits, and the others share one that does not. */
@@ -131,13 +81,17 @@ export class Cycles {
     if (shared && now < shared.lostAt) return shared.answer
 
     const waitMs = waits ? LIMITS.waitMs : 0
+    let ahead = 0
+    while (ahead < READ_AHEAD && !this.#cache.has(`${channel}/${number + ahead + 1}`)) ahead++
     const answer = this.#peers
       .disseminator(channel)
-      .read(number, waitMs)
+      .read(number, waitMs, ahead)
       .then((read) => {
         if (this.#news.size >= NEWS_CHANNELS) this.#news.clear()
-        this.#news.set(channel, { next: read.next, at: this.#clock.now() })
-        if (read.bytes) this.#remember(`${channel}/${number}`, read.bytes)
+        if (read.time >= (this.#news.get(channel)?.time ?? 0))
+          this.#news.set(channel, { next: read.next, time: read.time, at: this.#clock.now() })
+        for (const [i, bytes] of (read.bytes ? [read.bytes, ...read.following] : []).entries())
+          this.#cache.add(`${channel}/${number + i}`, new Cycle(bytes))
         return read
       })
       .finally(() => {
@@ -147,44 +101,8 @@ export class Cycles {
     keepAlive(answer.catch(() => undefined))
     return answer
   }
-
-  #cached(key: string): Cycle | undefined {
-    const cycle = this.#cache.get(key)
-    if (cycle && this.#cache.delete(key)) this.#cache.set(key, cycle)
-    return cycle
-  }
-
-  #remember(key: string, bytes: Uint8Array): void {
-    if (this.#cache.has(key)) return
-    this.#cachedBytes += bytes.length + ENTRY_BYTES
-    for (const [oldest, cycle] of this.#cache) {
-      if (this.#cachedBytes <= CACHE_BYTES) break
-      this.#drop(oldest, cycle)
-    }
-    this.#cache.set(key, cycleOf(bytes))
-  }
-
-  #drop(key: string, cycle: Cycle): void {
-    this.#cache.delete(key)
-    this.#cachedBytes -= cycle.bytes.length + ENTRY_BYTES
-  }
 }
 
 export function notYet(number: number): Problem {
   return new Problem('not-yet', `Cycle ${number} is not out yet.`)
-}
-
-function cycleOf(bytes: Uint8Array): Cycle {
-  return { bytes, time: readCycleHeader(new Reader(bytes)).time }
-}
-
-function segmentsOf(cycle: Uint8Array): Map<number, Uint8Array[]> {
-  const segments = new Map<number, Uint8Array[]>()
-  for (let at = headerLength(cycle); at < cycle.length; ) {
-    const segment = cycle.subarray(at, at + segmentLength(cycle.subarray(at)))
-    const id = segmentId(segment)
-    segments.set(id, [...(segments.get(id) ?? []), segment])
-    at += segment.length
-  }
-  return segments
 }

@@ -4,6 +4,7 @@ import { Channels } from './channels.ts'
 import { Cycles } from './cycles.ts'
 import { Jobs } from './jobs.ts'
 import { Pipes } from './pipes.ts'
+import { Selections } from './selections.ts'
 import { Streams } from './streams.ts'
 import { Subscriptions } from './subscriptions.ts'
 import { Types } from './types.ts'
@@ -17,6 +18,7 @@ export interface Gateway {
   types: Types
   subscriptions: Subscriptions
   cycles: Cycles
+  selections: Selections
   pipes: Pipes
   jobs: Jobs
 }
@@ -24,6 +26,7 @@ export interface Gateway {
 export function createGateway(peers: Peers, clock: Clock): Gateway {
   const channels = new Channels(peers, clock)
   const streams = new Streams(peers, clock, channels)
+  const cycles = new Cycles(peers, clock)
   return {
     peers,
     clock,
@@ -32,7 +35,8 @@ export function createGateway(peers: Peers, clock: Clock): Gateway {
     types: new Types(peers),
     pipes: new Pipes(peers, clock, channels, streams),
     jobs: new Jobs(peers, clock, channels),
-    subscriptions: new Subscriptions(peers, channels),
-    cycles: new Cycles(peers, clock),
+    subscriptions: new Subscriptions(peers, clock, channels),
+    cycles,
+    selections: new Selections(peers, clock, cycles),
   }
 }

@@ -1,9 +1,11 @@
 import type { CutAt } from '../../graph/cuts.ts'
-import type { Listener, Subscription } from '../../graph/subscription.ts'
+import type { Grant, Listener, Subscription } from '../../graph/subscription.ts'
+import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
 import { didYouMean } from '../../suggest.ts'
 import type { Catalog, Terms } from '../catalog/catalog.ts'
 import type { Peers } from '../peers.ts'
+import type { Clock } from '../platform.ts'
 import { type ChannelSettings, profilesOf } from '../settings.ts'
 import type { Channels } from './channels.ts'
 
@@ -17,9 +19,11 @@ export function firstCut({ placement }: ChannelSettings): CutAt {
 /** A phone's dealings with a channel, apart from reading cycles. */
 export class Subscriptions {
   readonly #peers: Peers
+  readonly #clock: Clock
   readonly #channels: Channels
 
-  constructor(peers: Peers, channels: Channels) {
+  constructor(peers: Peers, clock: Clock, channels: Channels) {
+    this.#clock = clock
     this.#peers = peers
     this.#channels = channels
   }
@@ -41,34 +45,50 @@ export class Subscriptions {
       const { plan, air } = await this.#peers.catalog(key).subscribe(request, terms, firstCut(settings))
       if (!air) return { plan }
       const cycle = await this.#peers.disseminator(key).admit(air.version, air.prefix)
-      const { listening, leaseMs } = terms
-      return {
-        plan,
-        air: { query: air.query, prefix: air.prefix.id, incarnation, cycle, listening, leaseMs },
-      }
+      const place = { query: air.query, prefix: air.prefix.id, incarnation, cycle }
+      return { plan, air: { ...place, ...this.#grant(terms, settings) } }
     })
   }
 
   /** Makes `queries` the phone's whole lease, and gives those that are still on the air. */
-  renew(
-    channel: string,
-    queries: number[],
-    subscriber: Subscriber,
-  ): Promise<{ queries: number[]; leaseMs: number }> {
+  renew(channel: string, queries: number[], subscriber: Subscriber): Promise<Grant & { queries: number[] }> {
     return this.#channels.using(channel, async ({ key, settings }) => {
-      const renewed = await this.#peers.catalog(key).renew(queries, termsOf(subscriber, settings))
+      const terms = termsOf(subscriber, settings)
+      const renewed = await this.#peers.catalog(key).renew(queries, terms)
       if (renewed.changed) await this.#peers.disseminator(key).wake(renewed.version)
-      return { queries: renewed.queries, leaseMs: settings.leaseMs }
+      return { queries: renewed.queries, ...this.#grant(terms, settings) }
     })
+  }
+
+  #grant({ listening, leaseMs, profile }: Terms, settings: ChannelSettings): Grant {
+    return {
+      listening: listening === 'whole' ? listening : 'selected',
+      leaseMs,
+      profile: profilesOf(settings).get(profile) as Grant['profile'],
+      now: this.#clock.now(),
+    }
   }
 }
 
-function termsOf({ client, namedOnly, profile, listening }: Subscriber, settings: ChannelSettings): Terms {
+function termsOf(
+  { client, namedOnly, profile, listening, freshMs = 0 }: Subscriber,
+  settings: ChannelSettings,
+): Terms {
   const known = [...profilesOf(settings).keys()]
   if (!known.includes(profile)) {
     const detail = `There is no profile "${profile}". The channel has ${known.join(', ')}.${didYouMean(profile, known)}`
     throw new Problem('invalid-request', detail)
   }
-  const usual = settings.organization === 'indexed' ? 'selected' : 'whole'
-  return { client, namedOnly, profile, listening: listening ?? usual, leaseMs: settings.leaseMs }
+  // A whole cycle takes a request of its own, which suits only a phone that waits for each.
+  const usual = settings.organization === 'indexed' || freshMs > 0 ? 'selected' : 'whole'
+  return {
+    client,
+    namedOnly,
+    profile,
+    listening: listening ?? usual,
+    // One digit is near enough for the planner, and keeps cohorts few.
+    freshMs: Number(freshMs.toPrecision(1)),
+    // Renewals ride on a phone's wakes, so a lease must outlast a few of those.
+    leaseMs: Math.max(settings.leaseMs, 3 * Math.min(freshMs, LIMITS.freshMs)),
+  }
 }

@@ -20,14 +20,14 @@ export class Costs {
   readonly queries: Cost[]
 
   constructor(workload: Workload, placement: Placement) {
-    const { nodes, cohorts, requestBytes } = workload
+    const { nodes, cohorts } = workload
     const cycleShare = placement
       .flatMap(({ reads }) => reads)
       .reduce((most, node) => Math.max(most, nodes[node].presence), 0)
     this.cohorts = usages(workload, placement).map((usage, c) => {
-      const frames = cohorts[c].listening === 'whole' && usage.powerUps > 0 ? cycleShare : usage.requests
+      const frames = cohorts[c].listening === 'whole' && usage.bytes > 0 ? cycleShare : usage.requests
       return {
-        bytes: usage.bytes - usage.requests * requestBytes + frames * FRAME_BYTES,
+        bytes: usage.bytes - usage.headerBytes + frames * FRAME_BYTES,
         joules: joules(cohorts[c].profile, usage),
       }
     })

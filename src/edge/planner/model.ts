@@ -28,7 +28,7 @@ export class Model {
   readonly #ids: number[]
   readonly #indexes: Map<number, number>
 
-  constructor(survey: Survey, forecasts: Forecasts, settings: ChannelSettings) {
+  constructor(survey: Survey, forecasts: Forecasts, settings: ChannelSettings, ticksPerMs: number) {
     const nodes = survey.prefixes.flatMap((prefix) => prefix.operators).sort((a, b) => a.id - b.id)
     const graph = graphOf(nodes)
     this.graph = graph
@@ -48,11 +48,13 @@ export class Model {
       organization: settings.organization,
       indexEntryBytes: INDEX_ENTRY_BYTES,
       requestBytes: REQUEST_BYTES,
+      cycleMs: 1 / ticksPerMs,
       nodes: this.nodesBy(forecasts, 'expected'),
       queries: options,
-      cohorts: survey.cohorts.map(({ size, profile, listening, queries }) => ({
+      cohorts: survey.cohorts.map(({ size, profile, listening, freshMs, queries }) => ({
         size,
         listening,
+        freshMs,
         profile: profiles.get(profile) ?? BUILT_IN_PROFILES.lte,
         queries: queries.filter((id) => positions.has(id)).map((id) => positions.get(id) as number),
       })),

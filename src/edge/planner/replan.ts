@@ -21,16 +21,19 @@ export async function replan(
   await disseminator.configure(channel, settings)
   const { ticks } = await disseminator.status()
   const { forecasts, ticksPerMs } = await measure(peers, channel, settings, now, ticks)
-  const { moves, held, order } = await decide(new Model(await catalog.survey(), forecasts, settings), {
-    algorithm: settings.placement,
-    steps,
-    ticksPerMs,
-    keyframeSizes: (prefix, wanted) =>
-      peers
-        .prefix(channel, prefix)
-        .keyframeBytes(wanted)
-        .catch(() => wanted.map(() => null)),
-  })
+  const { moves, held, order } = await decide(
+    new Model(await catalog.survey(), forecasts, settings, ticksPerMs),
+    {
+      algorithm: settings.placement,
+      steps,
+      ticksPerMs,
+      keyframeSizes: (prefix, wanted) =>
+        peers
+          .prefix(channel, prefix)
+          .keyframeBytes(wanted)
+          .catch(() => wanted.map(() => null)),
+    },
+  )
   const notes: Notes = { at: now, ticks, ticksPerMs, forecasts, held, algorithm: settings.placement }
   await disseminator.tend(await catalog.publish(moves, notes, order))
 }

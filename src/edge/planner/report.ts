@@ -67,7 +67,13 @@ export interface PlanReport extends Comparison {
   /** The Disseminator's ticks so far. Every figure is for one. */
   ticks: number
   queries: PlannedQuery[]
-  cohorts: ({ phones: number; profile: string; listening: Listening; queries: number[] } & Comparison)[]
+  cohorts: ({
+    phones: number
+    profile: string
+    listening: Listening
+    freshMs: number
+    queries: number[]
+  } & Comparison)[]
   operators: PlannedOperator[]
 }
 
@@ -78,7 +84,7 @@ export function report(
   ticks: number,
 ): PlanReport {
   const forecasts = notes?.forecasts ?? {}
-  const model = new Model(survey, forecasts, settings)
+  const model = new Model(survey, forecasts, settings, notes?.ticksPerMs ?? 1 / settings.periodMs)
   const { workload, current } = model
   const predicted = new Costs(workload, current)
   const measured = new Costs({ ...workload, nodes: model.nodesBy(forecasts, 'latest') }, current)

@@ -1,0 +1,57 @@
+import type { Tuning } from '../broadcast/buckets.ts'
+import type { Segment } from '../broadcast/format.ts'
+import type { Listener, QueryRequest, Subscription } from '../graph/subscription.ts'
+import type { Query } from './query.ts'
+
+// What a session and its driver say to each other.
+
+export type Air = NonNullable<Subscription['air']>
+
+export interface Listen extends Tuning {
+  type: 'listen'
+  queries: Query[]
+  incarnation: string
+  whole: boolean
+  from: number
+  waitMs: number
+  /** Only the cycles from before this time, which other phones ask for too. */
+  until?: number
+  /** Beyond this, keyframes are the better deal. */
+  mostBytes?: number
+  at: number
+}
+
+export interface TakeKeyframe {
+  type: 'keyframe'
+  query: Query
+  air: Air
+  /** The cycle that the query will go on from. It is in the URL, so that no cache can give an older keyframe. */
+  cycle: number
+  /** By keying, the buckets asked for. */
+  buckets: number[][]
+  keys: Tuning['keys']
+  after?: number
+}
+
+/** The one thing that the session wants done next. */
+export type Action =
+  | { type: 'subscribe'; query: Query; request: QueryRequest; listener: Listener }
+  | TakeKeyframe
+  | { type: 'lease'; ids: number[]; listener: Listener }
+  | Listen
+  | { type: 'dial'; path: string }
+  | { type: 'ping' }
+  | { type: 'hang-up' }
+  | { type: 'sleep'; until: number }
+
+/** What the cycles from `first` up to `next` hold for this phone. */
+export interface Delivery {
+  segments: Segment[]
+  first: number
+  next: number
+  /** The edge's time up to which that is complete, where the edge said. */
+  time?: number
+  /** Whether to ask again at once. */
+  more: boolean
+  withheld?: number
+}

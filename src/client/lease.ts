@@ -1,0 +1,32 @@
+import type { Listener } from '../graph/subscription.ts'
+import { BackOff } from './back-off.ts'
+
+/** A phone's one lease. It is renewed on a wake that comes anyway, and makes one of its own only at the last moment. */
+export class Lease {
+  /** The queries that the edge is known to hold in it. */
+  ids: number[] = []
+  readonly retry = new BackOff()
+  #terms = ''
+  #renewAt = Infinity
+  #lastChance = Infinity
+
+  /** When the edge must be told, if these are what it should hold. */
+  dueAt(ids: number[], listener: Listener, isAwake: boolean): number {
+    if (ids.length + this.ids.length === 0) return Infinity
+    const changed = ids.join() !== this.ids.join() || JSON.stringify(listener) !== this.#terms
+    return Math.max(this.retry.at, !isAwake ? this.#lastChance : changed ? 0 : this.#renewAt)
+  }
+
+  /** Whether it would end by itself before long. */
+  isEnding(now: number): boolean {
+    return now >= this.#renewAt
+  }
+
+  granted(ids: number[], listener: Listener, leaseMs: number, now: number): void {
+    this.ids = ids
+    this.#terms = JSON.stringify(listener)
+    this.#renewAt = now + leaseMs / 2
+    this.#lastChance = now + leaseMs * 0.9
+    this.retry.reset()
+  }
+}

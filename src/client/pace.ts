@@ -1,0 +1,76 @@
+import { REQUEST_BYTES } from '../placement/costs.ts'
+import type { Profile } from '../placement/profiles.ts'
+import { wakeGapMs, wakeWatts } from '../placement/radio.ts'
+
+/** Polls end on multiples of one of these, on the edge's clock, so that phones with like freshness ask alike. */
+const GRIDS_MS = [900_000, 300_000, 60_000, 30_000, 15_000, 5000, 2500, 1000, 500, 250]
+/** A freshness spans at least this many lines of its grid, over which its phones are spread. */
+const LINES = 8
+/** How much the last wake counts in the estimate of traffic. */
+const WEIGHT = 0.5
+
+/** When a phone next needs the broadcast, and what it expects to find there. Its own times are the phone's. */
+export class Pace {
+  /** The edge's clock less the phone's. */
+  offset = 0
+  /** The edge's time up to which every query is complete, or nothing while one is behind. */
+  caughtUp: number | undefined
+  /** Of segments, as they come. */
+  bytesPerMs = 0
+  readonly #luck: number
+  #newsAt: number | undefined
+  #countedAt: number | undefined
+  #bytes = 0
+
+  /** `luck`, from 0 to 1, is this phone's place in the crowd that wakes at one line. */
+  constructor(luck: number) {
+    this.#luck = luck
+  }
+
+  dueAt(freshMs: number): number {
+    if (this.caughtUp === undefined) return 0
+    const stale = this.caughtUp + freshMs
+    const grid = gridOf(freshMs)
+    if (!grid) return stale - this.offset
+    return Math.floor(stale / grid) * grid - this.offset + this.#luck * Math.min(grid, freshMs / 50)
+  }
+
+  /** The grid's last line, for a poll that is due. Any other wants all that there is. */
+  until(freshMs: number, now: number): number | undefined {
+    const grid = gridOf(freshMs)
+    return grid && this.caughtUp !== undefined ? Math.floor((now + this.offset) / grid) * grid : undefined
+  }
+
+  /** Counts an answer's bytes. One that is `complete` ends a sample. */
+  count(bytes: number, complete: boolean, now: number): void {
+    this.#bytes += bytes
+    if (bytes > 0) this.#newsAt = now
+    this.#newsAt ??= now
+    const ms = now - (this.#countedAt ?? -Infinity)
+    if (!complete || ms < 1000) return
+    if (ms < Infinity)
+      this.bytesPerMs += (this.bytesPerMs > 0 ? WEIGHT : 1) * (this.#bytes / ms - this.bytesPerMs)
+    this.#bytes = 0
+    this.#countedAt = now
+  }
+
+  /** Whether a socket takes less modelled energy than polling, where a poll may take `keyframeBytes` in place of cycles. */
+  prefersPush(
+    profile: Profile,
+    freshMs: number,
+    keepAliveMs: number,
+    keyframeBytes: number,
+    now: number,
+  ): boolean {
+    const newsMs = Math.max(1000, now - (this.#newsAt ?? now))
+    const pushMs = wakeGapMs('pushed', freshMs, newsMs, keepAliveMs)
+    const pollMs = wakeGapMs('selected', freshMs, newsMs)
+    const polled =
+      REQUEST_BYTES + Math.min(this.bytesPerMs * pollMs, gridOf(freshMs) ? keyframeBytes : Infinity)
+    return wakeWatts(profile, pushMs, this.bytesPerMs * pushMs) < wakeWatts(profile, pollMs, polled)
+  }
+}
+
+function gridOf(freshMs: number): number | undefined {
+  return GRIDS_MS.find((grid) => grid * LINES <= freshMs)
+}

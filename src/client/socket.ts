@@ -1,0 +1,50 @@
+import { decodeSelection } from '../broadcast/decode.ts'
+import { PUSH_PROTOCOL, TOKEN_PROTOCOL } from '../broadcast/format.ts'
+import type { Delivery } from './actions.ts'
+import type { Http } from './http.ts'
+import type { SocketClass, SocketLike } from './types.ts'
+
+/** Opens a WebSocket to a Relay. After `close`, or after `onDrop`, it says nothing more. */
+export function dial(
+  Socket: SocketClass,
+  http: Http,
+  path: string,
+  token: string | undefined,
+  onFrame: (frame: Delivery) => void,
+  onDrop: () => void,
+): { ping(): void; close(): void } {
+  const escaped =
+    token && encodeURIComponent(token).replace(/[()]/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`)
+  const protocols = escaped ? [PUSH_PROTOCOL, TOKEN_PROTOCOL + escaped] : [PUSH_PROTOCOL]
+  http.countRequest()
+  let socket: SocketLike | undefined = new Socket(http.base.replace(/^http/, 'ws') + path, protocols)
+  const close = (): void => {
+    const closing = socket
+    socket = undefined
+    closing?.close()
+  }
+  const drop = (): void => {
+    if (!socket) return
+    close()
+    onDrop()
+  }
+  socket.binaryType = 'arraybuffer'
+  socket.onclose = drop
+  socket.onerror = drop
+  socket.onmessage = ({ data }: { data: ArrayBuffer }) => {
+    try {
+      const bytes = new Uint8Array(data)
+      http.count(bytes.length)
+      if (socket) onFrame(decodeSelection(bytes))
+    } catch {
+      drop()
+    }
+  }
+  return {
+    close,
+    ping() {
+      http.count(0)
+      socket?.send('p')
+    },
+  }
+}

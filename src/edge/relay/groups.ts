@@ -1,0 +1,56 @@
+import { type Tuning, tuningText } from '../../broadcast/buckets.ts'
+
+/** What a phone asked for when it connected. It stays with the socket while the Relay sleeps. */
+export interface Wish extends Tuning {
+  freshMs: number
+  /** When its token expires. */
+  expires: number | null
+}
+
+export interface Socket {
+  send(frame: Uint8Array): void
+  close(code: number, reason: string): void
+  readonly bufferedAmount?: number
+}
+
+/** A Relay's open sockets, as its host keeps them. */
+export type Sockets = () => Iterable<[Socket, Wish]>
+
+/** Sockets that want the same bytes at the same pace. */
+export interface Group extends Tuning {
+  freshMs: number
+  /** With the time at which each one's token expires. */
+  sockets: Map<Socket, number>
+}
+
+export class Groups {
+  readonly byKey = new Map<string, Group>()
+  readonly #keys = new Map<Socket, string>()
+
+  constructor(sockets: Sockets) {
+    for (const [socket, wish] of sockets()) this.add(socket, wish)
+  }
+
+  get size(): number {
+    return this.#keys.size
+  }
+
+  keyOf(socket: Socket): string | undefined {
+    return this.#keys.get(socket)
+  }
+
+  add(socket: Socket, { ids, keys, freshMs, expires }: Wish): void {
+    const key = `${freshMs}/${tuningText({ ids, keys })}`
+    const group = this.byKey.get(key) ?? { ids, keys, freshMs, sockets: new Map() }
+    group.sockets.set(socket, expires ?? Infinity)
+    this.byKey.set(key, group)
+    this.#keys.set(socket, key)
+  }
+
+  remove(socket: Socket): void {
+    const key = this.#keys.get(socket) ?? ''
+    const sockets = this.byKey.get(key)?.sockets
+    this.#keys.delete(socket)
+    if (sockets?.delete(socket) && sockets.size === 0) this.byKey.delete(key)
+  }
+}

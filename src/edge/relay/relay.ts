@@ -1,0 +1,211 @@
+import { readSegment } from '../../broadcast/decode.ts'
+import { encodeSelection } from '../../broadcast/encode.ts'
+import { Reader } from '../../broadcast/reader.ts'
+import { Cycle, type Decoded, Selector } from '../../broadcast/selector.ts'
+import { LIMITS } from '../../limits.ts'
+import type { Platform } from '../platform.ts'
+import { Store } from '../store.ts'
+import { type Group, Groups, type Socket, type Sockets, type Wish } from './groups.ts'
+
+const MIGRATIONS = [[]]
+
+/** The cycles kept in memory for groups whose turn has yet to come. */
+const HELD_BYTES = 16_000_000
+const HELD_CYCLES = 4000
+
+/** WebSocket close codes. */
+const [GOING_AWAY, POLICY, TRY_AGAIN] = [1001, 1008, 1013]
+
+/** A group with a freshness: it is sent nothing before `dueAt`, and has news from the cycle `from` on. */
+interface Turn {
+  dueAt: number
+  from?: number
+}
+
+interface State {
+  /** The first cycle that it has not been given. */
+  next: number
+  /** By id that some group takes in buckets, the step of its last segment. */
+  lastSteps: Record<number, number>
+}
+
+/**
+ * Pushes selected segments to phones. It stores no cycle and no phone's place: a frame either has all
+ * that is new since the one before, or tells the phone to catch up over HTTP.
+ */
+export class Relay {
+  readonly #platform: Platform
+  readonly #store: Store
+  readonly #groups: Groups
+  readonly #turns: Map<string, Turn>
+  #state: State
+  /** The cycles just before `next`. */
+  #held: Cycle[] = []
+  #turnsChanged = false
+
+  constructor(platform: Platform, sockets: Sockets) {
+    this.#platform = platform
+    this.#store = new Store(platform.db, MIGRATIONS)
+    this.#groups = new Groups(sockets)
+    this.#state = this.#store.record('state') ?? { next: 0, lastSteps: {} }
+    this.#turns = new Map(this.#store.record<[string, Turn][]>('turns'))
+  }
+
+  /** The Disseminator will give it every cycle from `from` on. The first frame says where the socket's news begins. */
+  open(socket: Socket, wish: Wish, from: number): void {
+    if (this.#groups.size === 0) {
+      this.#turns.clear()
+      this.#turnsChanged = true
+      this.#held = []
+      this.#state = { next: Math.max(from, this.#state.next), lastSteps: {} }
+      this.#save(true)
+    }
+    this.#groups.add(socket, wish)
+    this.ping(socket)
+  }
+
+  /** A phone's keep-alive. Its radio is up, so it gets at once what its group is waiting for. */
+  ping(socket: Socket): void {
+    const key = this.#groups.keyOf(socket) ?? ''
+    const group = this.#groups.byKey.get(key)
+    if (!group) return
+    const from = this.#turns.get(key)?.from ?? this.#state.next
+    this.#send(socket, group, this.#frame(group, from, this.#select(group, from, new Map())))
+  }
+
+  closed(socket: Socket): void {
+    this.#groups.remove(socket)
+  }
+
+  /** Takes cycles, which may overlap those that it has had. Gives how many sockets it has. */
+  deliver(from: number, cycles: Uint8Array[]): number {
+    const first = this.#state.next
+    if (from + cycles.length <= first) return this.#groups.size
+    const fresh = cycles.slice(Math.max(0, first - from)).map((bytes) => new Cycle(bytes))
+    this.#held = from > first ? fresh : this.#held.concat(fresh)
+    this.#state = { next: from + cycles.length, lastSteps: this.#lastSteps(fresh) }
+
+    const now = this.#platform.now()
+    const decoded: Decoded = new Map()
+    for (const [key, group] of this.#groups.byKey) {
+      if (this.#turns.get(key)?.from !== undefined) continue
+      const selector = this.#select(group, first, decoded)
+      if (selector && !selector.hasNews) continue
+      const dueAt = this.#turns.get(key)?.dueAt ?? now
+      if (dueAt > now) this.#setTurn(key, { dueAt, from: first })
+      else this.#push(key, group, this.#frame(group, first, selector), now)
+    }
+    this.#pushDue(decoded)
+    this.#save(true)
+    return this.#groups.size
+  }
+
+  /** The alarm. */
+  flush(): void {
+    this.#pushDue(new Map())
+    if (this.#turnsChanged) this.#save(false)
+    else this.#arm()
+  }
+
+  async destroy(): Promise<void> {
+    for (const { sockets } of this.#groups.byKey.values())
+      for (const socket of sockets.keys()) this.#drop(socket, GOING_AWAY, 'The Relay is closing.')
+    this.#turns.clear()
+    await this.#store.erase()
+  }
+
+  #pushDue(decoded: Decoded): void {
+    const now = this.#platform.now()
+    let oldest = this.#state.next
+    for (const [key, { dueAt, from }] of this.#turns) {
+      const group = this.#groups.byKey.get(key)
+      if (group && dueAt > now) oldest = Math.min(oldest, from ?? oldest)
+      else if (group && from !== undefined)
+        this.#push(key, group, this.#frame(group, from, this.#select(group, from, decoded)), now)
+      else this.#turns.delete(key)
+    }
+    let [kept, bytes] = [0, 0]
+    for (const cycle of this.#held.toReversed()) {
+      bytes += cycle.bytes.length
+      if (bytes > HELD_BYTES || kept >= Math.min(HELD_CYCLES, this.#state.next - oldest)) break
+      kept++
+    }
+    this.#held = this.#held.slice(this.#held.length - kept)
+  }
+
+  /** Nothing if some of those cycles are not in memory. */
+  #select(group: Group, from: number, decoded: Decoded): Selector | undefined {
+    const count = this.#state.next - from
+    if (count > this.#held.length) return undefined
+    const selector = new Selector(group, decoded)
+    for (const cycle of this.#held.slice(this.#held.length - count)) selector.add(cycle)
+    return selector
+  }
+
+  /** After a mark the phone wants other segments, so that too is left to HTTP. */
+  #frame({ keys }: Group, first: number, selector: Selector | undefined): Uint8Array {
+    const { next, lastSteps } = this.#state
+    const header = { first, next, time: this.#platform.now(), withheld: 0 }
+    if (!selector || selector.isMarked || selector.bytes > LIMITS.socketBytes)
+      return encodeSelection({ ...header, more: true }, [])
+    for (const id of Object.keys(keys).map(Number)) if (lastSteps[id]) selector.addLastStep(id, lastSteps[id])
+    return encodeSelection({ ...header, more: false }, selector.finish())
+  }
+
+  #push(key: string, group: Group, frame: Uint8Array, now: number): void {
+    for (const socket of group.sockets.keys()) this.#send(socket, group, frame, now)
+    if (group.freshMs > 0) this.#setTurn(key, { dueAt: now + group.freshMs })
+  }
+
+  #send(socket: Socket, { sockets }: Group, frame: Uint8Array, now = this.#platform.now()): void {
+    try {
+      if ((sockets.get(socket) as number) <= now) this.#drop(socket, POLICY, 'The token has expired.')
+      else if ((socket.bufferedAmount ?? 0) > LIMITS.socketBytes)
+        this.#drop(socket, TRY_AGAIN, 'The socket is too slow.')
+      else socket.send(frame)
+    } catch {
+      this.#drop(socket, GOING_AWAY, 'A frame could not be sent.')
+    }
+  }
+
+  #drop(socket: Socket, code: number, reason: string): void {
+    this.#groups.remove(socket)
+    try {
+      socket.close(code, reason)
+    } catch {
+      // The phone had closed it already.
+    }
+  }
+
+  #lastSteps(fresh: Cycle[]): State['lastSteps'] {
+    const lastSteps: State['lastSteps'] = {}
+    for (const { keys } of this.#groups.byKey.values()) {
+      for (const id of Object.keys(keys).map(Number)) {
+        if (id in lastSteps) continue
+        const last = fresh.flatMap((cycle) => cycle.segmentsOf(id)).at(-1)
+        lastSteps[id] = last ? readSegment(new Reader(last)).step : (this.#state.lastSteps[id] ?? 0)
+      }
+    }
+    return lastSteps
+  }
+
+  #setTurn(key: string, turn: Turn): void {
+    this.#turns.set(key, turn)
+    this.#turnsChanged = true
+  }
+
+  #save(withState: boolean): void {
+    this.#store.create(() => {
+      if (withState) this.#store.putRecord('state', this.#state)
+      if (this.#turnsChanged) this.#store.putRecord('turns', [...this.#turns])
+    })
+    if (this.#turnsChanged) this.#arm()
+    this.#turnsChanged = false
+  }
+
+  #arm(): void {
+    let due = Infinity
+    for (const { dueAt, from } of this.#turns.values()) if (from !== undefined) due = Math.min(due, dueAt)
+    if (due < Infinity) this.#platform.setAlarm(due)
+  }
+}

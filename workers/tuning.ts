@@ -1,0 +1,36 @@
+import { z } from 'zod'
+import { type Buckets, MAX_BUCKETS } from '../src/broadcast/buckets.ts'
+import { LIMITS } from '../src/limits.ts'
+import { digits } from './schemas.ts'
+
+// The parameters in which a phone says what it takes from the air.
+
+const MAX_SEGMENTS = 1000
+
+const KEYS = /^(\d{1,15})\.([1-9]\d{0,3})\.(\d{1,4}(?:-\d{1,4}){0,15})\.((?:[\da-v]{2})*)$/
+
+export const segments = z
+  .string()
+  .transform((list) => [...new Set(list.split(','))])
+  .pipe(z.array(digits).max(MAX_SEGMENTS))
+
+export const keys = z
+  .string()
+  .max(LIMITS.tuningLength)
+  .default('')
+  .transform((list, context) => {
+    const byId: Record<number, Buckets> = {}
+    for (const part of list ? list.split(',') : []) {
+      const [, id, count, columns, wanted] = KEYS.exec(part) ?? []
+      if (id === undefined || Number(count) > MAX_BUCKETS) {
+        context.addIssue(`Expected id.count.columns.buckets, with a count of up to ${MAX_BUCKETS}`)
+        break
+      }
+      byId[Number(id)] = {
+        columns: columns.split('-').map(Number),
+        count: Number(count),
+        wanted: (wanted.match(/../g) ?? []).map((bucket) => Number.parseInt(bucket, 32)),
+      }
+    }
+    return byId
+  })

@@ -6,22 +6,29 @@ import { pinsOf } from '../../src/graph/pins.ts'
 import { graphOf } from '../../src/graph/plan.ts'
 import { declarationOf } from '../../src/schema.ts'
 import { mismatch } from '../property/compare.ts'
-import { expectedResults } from '../property/oracle.ts'
+import { FEATURES, featuresOf } from '../property/features.ts'
 import { Random } from '../property/random.ts'
 import { describeScenario, generateScenario } from '../property/scenario.ts'
 import { record, until } from '../support/api.ts'
 import { simulatedChannel } from '../support/simulated.ts'
 
-const SEEDS = Number(process.env.EBBCAST_SEEDS ?? 120)
+const DEFAULT_SEEDS = 40
+const SEEDS = Number(process.env.EBBCAST_SEEDS ?? DEFAULT_SEEDS)
 const FIRST_SEED = Number(process.env.EBBCAST_FIRST_SEED ?? 1)
 
-const TIMESTAMP = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/
-const asRows = (objects, like) =>
-  objects.map((object) =>
-    Object.values(object).map((value, c) =>
-      TIMESTAMP.test(value) && like.some((row) => typeof row[c] === 'number') ? Date.parse(value) : value,
-    ),
+const MAX_SEARCH = 1000
+const TICKING_MS = 61_000
+
+function asRows(objects, { types }) {
+  const stored = { timestamp: Date.parse, json: JSON.stringify }
+  return objects.map((object) =>
+    Object.values(object).map((value, c) => (value === null ? null : (stored[types[c]]?.(value) ?? value))),
   )
+}
+
+/** An app gets null both for no value and for JSON's own null. */
+const asShown = (rows, { types }) =>
+  rows.map((row) => row.map((value, c) => (types[c] === 'json' && value === 'null' ? null : value)))
 
 async function deploy(scenario, random) {
   const streams = scenario.streams.map(({ name, schema, latenessMs }) => [
@@ -61,6 +68,12 @@ async function moveToAnyCut({ world, key }, random) {
   await world.peers.disseminator(key).wake(await catalog.publish(moves, {}))
 }
 
+/** A result that follows the edge's clock is due again every few seconds, so the channel may never settle. */
+async function tickAWhile({ world, key }) {
+  const end = world.clock.now() + TICKING_MS
+  while (world.slot('disseminator', key).alarm <= end) await world.tick(key)
+}
+
 /** Loses calls and their answers, and evicts objects in the middle of their work, while the channel ticks. */
 async function tickWithFaults(channel, random) {
   const { world } = channel
@@ -70,13 +83,13 @@ async function tickWithFaults(channel, random) {
     if (random.chance(0.03)) random.pick([...world.slots.values()]).evict()
     return random.chance(0.04)
   }
-  await world.settle(channel.key)
+  await tickAWhile(channel)
   world.interfere = () => false
+  await tickAWhile(channel)
 }
 
 async function run(scenario, random) {
   const channel = await deploy(scenario, random)
-  const expected = expectedResults(scenario)
   const phones = []
   const logs = []
   const watch = async (stepsDone) => {
@@ -91,6 +104,7 @@ async function run(scenario, random) {
   await watch(0)
   for (const [i, step] of scenario.steps.entries()) {
     const seen = logs.map((log) => log.inserted.length)
+    channel.world.skewMs = step.nowMs - Date.now()
     if (random.chance(0.4)) await moveToAnyCut(channel, random)
     for (const phone of phones) changeLocalTables(phone, scenario, step)
     for (const { name, schema } of scenario.streams) {
@@ -100,11 +114,11 @@ async function run(scenario, random) {
     if (random.chance(0.3))
       for (const slot of channel.world.slots.values()) if (slot.kind !== 'disseminator') slot.evict()
     await tickWithFaults(channel, random)
-    await channel.cycle(...(scenario.streams.length > 0 ? phones : []))
+    await channel.caughtUp(...phones.filter(({ sent }) => sent.some(({ url }) => url.includes('/keyframe'))))
 
     for (const [n, log] of logs.entries()) {
       const rows = scenario.kind === 'table' ? log.query.current.rows : log.inserted.slice(seen[n])
-      const wrong = mismatch(scenario.kind, asRows(rows, expected[i]), expected[i])
+      const wrong = mismatch(scenario.kind, asRows(rows, scenario), asShown(scenario.results[i], scenario))
       if (wrong || log.gaps.length > 0) throw new Error(`Watch ${n}, step ${i}: ${wrong ?? log.gaps}`)
     }
     if (random.chance(0.2)) await watch(i + 1)
@@ -122,7 +136,25 @@ async function run(scenario, random) {
   })
 }
 
-it.each(Array.from({ length: SEEDS }, (_, i) => FIRST_SEED + i))(
+/** The first seeds, and then each that is the first to give rows with some feature of SQL. */
+function chooseSeeds() {
+  const seeds = []
+  const missing = new Set(SEEDS < DEFAULT_SEEDS ? [] : FEATURES)
+  for (let i = 0; i < SEEDS || (missing.size > 0 && i < MAX_SEARCH); i++) {
+    const features = missing.size > 0 ? featuresOf(generateScenario(FIRST_SEED + i)) : []
+    if (features.filter((feature) => missing.delete(feature)).length > 0 || i < SEEDS)
+      seeds.push(FIRST_SEED + i)
+  }
+  return { seeds, missing: [...missing] }
+}
+
+const { seeds, missing } = chooseSeeds()
+
+it('gives rows with every feature of SQL in some scenario', () => {
+  expect(missing).toEqual([])
+})
+
+it.each(seeds)(
   'scenario %i gives what SQLite gives, through moving cuts, late joiners, lost calls and evictions',
   async (seed) => {
     const scenario = generateScenario(seed)

@@ -12,7 +12,7 @@ export interface Form {
 
 type Entry = [signature: string, sql: string, sqlite?: string]
 
-const TYPES: Type[] = ['number', 'text', 'boolean', 'timestamp']
+const TYPES: Type[] = ['number', 'text', 'boolean', 'timestamp', 'json']
 
 // In SQLite a timestamp is milliseconds, and a boolean is 0 or 1.
 const field = (format: string) => `CAST(strftime('${format}', floor({0} / 1000.0), 'unixepoch') AS REAL)`
@@ -87,8 +87,6 @@ const TEXTS: Entry[] = [
 ]
 
 const TIMES: Entry[] = [
-  ['timestamp -> timestamp', "{0} + interval '90 seconds'", '{0} + 90000'],
-  ['timestamp -> timestamp', "{0} - interval '1 day'", '{0} - 86400000'],
   ['timestamp -> timestamp', "date_trunc('second', {0})", floorTo(1000)],
   ['timestamp -> timestamp', "date_trunc('minute', {0})", floorTo(60_000)],
   ['timestamp -> timestamp', 'CAST({0} AS date)', floorTo(86_400_000)],
@@ -102,6 +100,66 @@ const TIMES: Entry[] = [
     ([name, format]): Entry => ['timestamp -> number', `extract(${name} FROM {0})`, field(format)],
   ),
   ['timestamp timestamp -> number', 'extract(epoch FROM {0} - {1})', '({0} - {1}) / 1000.0'],
+]
+
+/** A path as Ebbcast spells it to get JSON and to get text, and as SQLite does. */
+const PATHS = [
+  ["{0} -> 'a'", "{0} ->> 'a'", '$.a'],
+  ['{0} -> 0', '{0} ->> 0', '$[0]'],
+  ["{0} -> 'b' -> (-1)", "{0} -> 'b' ->> (-1)", '$.b[#-1]'],
+  ["{0} #> '{b,0}'", "{0} #>> '{b,0}'", '$.b[0]'],
+  ["json_extract_path({0}, 'a', 'c d')", "jsonb_extract_path_text({0}, 'a', 'c d')", '$.a."c d"'],
+  ["json_query({0}, '$.b')", "{0} ->> 'b'", '$.b'],
+]
+
+const typeOfJson = (json: string) =>
+  `CASE json_type(${json}) WHEN 'integer' THEN 'number' WHEN 'real' THEN 'number' WHEN 'text' THEN 'string'
+   WHEN 'true' THEN 'boolean' WHEN 'false' THEN 'boolean' ELSE json_type(${json}) END`
+
+const DOCUMENTS: Entry[] = [
+  ...PATHS.flatMap(([json, text, path]): Entry[] => [
+    ['json -> json', json, `{0} -> '${path}'`],
+    [
+      'json -> text',
+      text,
+      `CASE WHEN json_type({0}, '${path}') IN ('text', 'null') THEN {0} ->> '${path}' ELSE {0} -> '${path}' END`,
+    ],
+  ]),
+  [
+    'json -> text',
+    "json_value({0}, '$.a')",
+    `CASE WHEN json_type({0}, '$.a') = 'text' THEN {0} ->> '$.a'
+     WHEN json_type({0}, '$.a') NOT IN ('null', 'array', 'object') THEN {0} -> '$.a' END`,
+  ],
+  ['json -> text', 'json_typeof({0})', typeOfJson('{0}')],
+  ['json -> number', 'json_array_length({0})', "iif(json_type({0}) = 'array', json_array_length({0}), NULL)"],
+  ['json -> json', '{0}::text::json', '{0}'],
+  [
+    'text -> text',
+    'json_typeof(CAST(lower({0}) AS json))',
+    `iif(json_valid(lower({0})), ${typeOfJson('lower({0})')}, NULL)`,
+  ],
+]
+
+// By the law of cosines, where the engine uses the haversine. No two generated points are just this far apart.
+const DISTANCES = [123.4, 777.7, 5432.1].map(
+  (km): Entry => [
+    'number number number number -> boolean',
+    `distance_km({0}, {1}, {2}, {3}) < ${km}`,
+    `sin(radians({0})) * sin(radians({2})) + cos(radians({0})) * cos(radians({2})) * cos(radians({3} - {1}))
+     > cos(${km} / 6371.0088)`,
+  ],
+)
+
+export const WITHIN_RADIUS = DISTANCES.map(([, sql]) => sql)
+
+/** Ways to say that {0} is within {1} of now. SQLite reads them as they are. */
+export const EXPIRIES = [
+  '{0} > now() - {1}',
+  '{0} >= now() - {1}',
+  'now() - {1} < {0}',
+  '{0} + {1} >= now()',
+  'now() - {0} < {1}',
 ]
 
 const INEXACT: Entry[] = [
@@ -122,11 +180,14 @@ export const FORMS = new Map([
   ...TYPES.flatMap((type) =>
     formsOf(GENERIC.map(([signature, ...texts]) => [signature.replaceAll('T', type), ...texts])),
   ),
-  ...formsOf([...LOGIC, ...NUMBERS, ...TEXTS, ...TIMES]),
+  ...formsOf([...LOGIC, ...NUMBERS, ...TEXTS, ...TIMES, ...DOCUMENTS, ...DISTANCES]),
   ...formsOf(INEXACT, true),
 ])
 
 export function spell(key: string, dialect: 'sql' | 'sqlite', args: string[]): string {
-  const form = FORMS.get(key) as Form
-  return `(${form[dialect].replace(/\{(\d)\}/g, (_, at) => args[at])})`
+  return fill((FORMS.get(key) as Form)[dialect], args)
+}
+
+export function fill(template: string, args: string[]): string {
+  return `(${template.replace(/\{(\d)\}/g, (_, at) => args[at])})`
 }

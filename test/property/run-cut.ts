@@ -1,113 +1,136 @@
 // The engine with no server: a scenario's sources, an edge, the wire format and a phone.
 import { decodeBatch } from '../../src/broadcast/decode-batch.ts'
 import { encodeBatch } from '../../src/broadcast/encode-batch.ts'
+import { Replay } from '../../src/edge/prefix/replay.ts'
 import type { Cut } from '../../src/graph/cuts.ts'
-import { graphOf, type PlanNode, phoneSide, upstream, windowingOf } from '../../src/graph/plan.ts'
+import { needsHistory } from '../../src/graph/pins.ts'
+import { graphOf, looksBack, type PlanNode, phoneSide, upstream } from '../../src/graph/plan.ts'
 import { Bag, expand } from '../../src/operators/bag.ts'
-import { createOperator, createOperators, type Flows, runStep } from '../../src/operators/dataflow.ts'
-import { KeyedRows } from '../../src/operators/keyed-rows.ts'
+import {
+  createOperators,
+  type Flows,
+  type Operators,
+  runStep,
+  startOperators,
+} from '../../src/operators/dataflow.ts'
+import { createEdgeOperator } from '../../src/operators/edge.ts'
 import { type Batch, EMPTY, type Operator } from '../../src/operators/operator.ts'
 import { rowOrder } from '../../src/operators/order.ts'
-import type { Events, Row, Schema } from '../../src/schema.ts'
+import type { Row } from '../../src/schema.ts'
 import type { CompiledQuery } from '../../src/sql/compile.ts'
-import type { LocalTable, Scenario, Step } from './description.ts'
+import type { Feeds } from './feeds.ts'
 import type { Random } from './random.ts'
 
 export type Side = 'edge' | 'phone'
 
-/** Called just before each operator's turn. */
-export type Observer = (side: Side, node: PlanNode, operator: Operator, inputs: Batch[]) => void
+/** Called after each operator's turn. */
+export type Observer = (
+  side: Side,
+  node: PlanNode,
+  operator: Operator,
+  inputs: Batch[],
+  output: Batch,
+) => void
 
-const RELOAD_CHANCE = 0.15
-
-/** What the source nodes give at each step. It is frozen, so an operator that changes its input throws. */
-export function sourceFlows(scenario: Scenario, nodes: PlanNode[]): Flows[] {
-  const feeds = nodes.flatMap((node) => {
-    const feed = feedOf(scenario, node)
-    return feed ? [{ id: node.id, feed }] : []
-  })
-  return scenario.steps.map((step) => new Map(feeds.map(({ id, feed }) => [id, frozen(feed(step))])))
+export interface Trial {
+  compiled: CompiledQuery
+  feeds: Feeds
+  /** After these steps the phone starts from a keyframe, as a late joiner does, and as any does when its cut moves. */
+  restarts: number[]
+  random: Random
+  observe: Observer
+  /** Batches as they come off the air, by their JSON. Most cuts send what an earlier one did. */
+  wire: Map<string, Batch>
 }
 
-/** The result after each step, in the shape that the oracle gives it. */
-export function runCut(
-  { nodes, root, output }: CompiledQuery,
-  cut: Cut,
-  sources: Flows[],
-  random: Random,
-  observe: Observer,
-): Row[][] {
-  const graph = graphOf(nodes)
-  const phoneNodes = phoneSide(graph, root, cut)
-  const edge = runner('edge', upstream(graph, cut), random, observe)
-  const phone = runner('phone', phoneNodes, random, observe)
-  const needsWatermarks = phoneNodes.some(windowingOf)
-  const contents = new Bag()
+/** By step, in the shape that the oracle gives. */
+export interface Outcome {
+  results: Row[][]
+  /** What a phone that starts after the step opens with. */
+  openings: Map<number, Row[]>
+}
 
-  return sources.map((flows) => {
-    const produced = edge(flows, new Map())
-    const received: Flows = new Map()
-    for (const id of cut) {
-      const batch = produced.get(id) as Batch
-      if (batch.rows.length > 0 || needsWatermarks) received.set(id, decodeBatch(encodeBatch(batch)))
-    }
-    const result = phone(flows, received).get(root) ?? EMPTY
+const RELOAD_CHANCE = 0.15
+const REBUILD_CHANCE = 0.08
+
+export async function runCut(
+  { compiled, feeds, restarts, random, observe, wire }: Trial,
+  cut: Cut,
+): Promise<Outcome> {
+  const { nodes, root, output } = compiled
+  const graph = graphOf(nodes)
+  const sides = { edge: upstream(graph, cut), phone: phoneSide(graph, root, cut) }
+  const operators = {
+    edge: createOperators(sides.edge, (node) => createEdgeOperator(node, {})),
+    phone: startOperators(sides.phone),
+  }
+  const later = sides.phone.filter(looksBack)
+  const outcome: Outcome = { results: [], openings: new Map() }
+  let contents = new Bag()
+
+  function sent(batch: Batch): Batch {
+    const key = JSON.stringify(batch)
+    if (!wire.has(key)) wire.set(key, decodeBatch(encodeBatch(batch)))
+    return wire.get(key) as Batch
+  }
+
+  /** A side sees only the sources among its own nodes. */
+  function run(side: Side, flows: Flows, sourceOf: (node: PlanNode) => Batch | undefined): Flows {
+    if (random.chance(RELOAD_CHANCE)) reload(sides[side], operators[side])
+    for (const node of sides[side]) if (node.inputs.length === 0) flows.set(node.id, sourceOf(node) as Batch)
+    return runStep(sides[side], operators[side], flows, (operator, inputs, node) => {
+      const given = operator.step(inputs)
+      observe(side, node, operator, inputs, given)
+      return given
+    })
+  }
+
+  function shown(flows: Flows): Row[] {
+    const result = flows.get(root) ?? EMPTY
     if (output.kind === 'table') contents.addAll(result)
     const rows =
       output.kind === 'table' ? expand(contents.toBatch()).toSorted(rowOrder(output.order)) : expand(result)
     return rows.map((row) => row.slice(0, output.columns.length))
-  })
-}
+  }
 
-/** One side's step. It sees only the sources among its own nodes, and now and then it is evicted first. */
-function runner(side: Side, nodes: PlanNode[], random: Random, observe: Observer) {
-  const operators = createOperators(nodes)
-  return (sources: Flows, flows: Flows): Flows => {
-    const evicted = random.chance(RELOAD_CHANCE)
-    for (const node of nodes) {
-      const source = sources.get(node.id)
-      if (source) flows.set(node.id, source)
-      const state = operators.get(node.id)?.state
-      if (!evicted || !state) continue
-      const reloaded = createOperator(node, {}) as Operator
-      reloaded.state?.load(JSON.parse(JSON.stringify(state.save())))
-      operators.set(node.id, reloaded)
+  for (const [step, sources] of feeds.flows.entries()) {
+    const produced = run('edge', new Map(), ({ id }) => sources.get(id))
+    const received: Flows = new Map()
+    for (const id of cut) {
+      const batch = produced.get(id) as Batch
+      if (later.length > 0) received.set(id, sent(batch))
+      else if (batch.rows.length > 0) received.set(id, sent({ ...batch, watermark: undefined }))
     }
-    return runStep(nodes, operators, flows, (operator, inputs, node) => {
-      observe(side, node, operator, inputs)
-      return operator.step(inputs)
-    })
+    outcome.results.push(shown(run('phone', received, ({ id }) => sources.get(id))))
+
+    const past = feeds.after(step)
+    const replay = () => new Replay(graph, operators.edge, past.sources, past.progress)
+    if (random.chance(REBUILD_CHANCE)) {
+      // An evicted Prefix has checkpoints only of what needs history.
+      const lost = sides.edge.filter(
+        (node) => operators.edge.get(node.id)?.state && !needsHistory(graph, node),
+      )
+      for (const { id } of lost) operators.edge.delete(id)
+      const rebuilt = await replay().fromKeyframes(lost.map(({ id }) => id))
+      for (const { id } of lost) operators.edge.set(id, rebuilt.get(id) as Operator)
+    }
+    if (!restarts.includes(step)) continue
+    const keyframe: Flows = new Map()
+    for (const [id, batch] of await replay().keyframe(cut, later)) keyframe.set(id, sent(batch))
+    operators.phone = startOperators(sides.phone, keyframe)
+    contents = new Bag()
+    outcome.openings.set(step, shown(run('phone', keyframe, past.sources.contents)))
   }
+  return outcome
 }
 
-function feedOf({ streams, tables }: Scenario, { spec }: PlanNode): ((step: Step) => Batch) | undefined {
-  if (spec.op === 'local') {
-    const table = tables.find(({ name }) => name === spec.table) as LocalTable
-    return tableFeed(table, (step) => step.local[table.name])
+/** Makes each operator that has state anew, from what it saves. */
+function reload(nodes: PlanNode[], operators: Operators): void {
+  for (const node of nodes) {
+    const state = operators.get(node.id)?.state
+    if (!state) continue
+    const reloaded = createEdgeOperator(node, {}) as Operator
+    reloaded.state?.load(JSON.parse(JSON.stringify(state.save())))
+    operators.set(node.id, reloaded)
   }
-  if (spec.op !== 'scan') return undefined
-  const { name, schema, latenessMs = 0 } = streams[spec.stream]
-  if (schema.key) return tableFeed(schema, (step) => step.tables[name])
-  const { time } = spec
-  let watermark = -Infinity
-  return ({ events: { [name]: events } }) => {
-    if (!events || time === undefined) return { rows: events ?? [] }
-    const rows = events.map((row) => [...row, (row[time] as number) < watermark])
-    watermark = Math.max(watermark, ...events.map((row) => (row[time] as number) - latenessMs))
-    return { rows, watermark }
-  }
-}
-
-function tableFeed(schema: Schema, eventsOf: (step: Step) => Events | undefined) {
-  const table = new KeyedRows(schema)
-  return (step: Step): Batch => {
-    const change = table.changeFor(eventsOf(step) ?? { rows: [], deleted: [] })
-    table.apply(change)
-    return change
-  }
-}
-
-function frozen(batch: Batch): Batch {
-  for (const part of [batch, batch.rows, batch.weights, ...batch.rows]) Object.freeze(part)
-  return batch
 }

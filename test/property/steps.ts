@@ -1,11 +1,20 @@
 import type { Events, Row } from '../../src/schema.ts'
 import type { Step } from './description.ts'
 import type { Random } from './random.ts'
-import { type BaseSource, someValue } from './sources.ts'
+import { type BaseSource, FIRST_DUE_MS, HOUR_MS, someValue } from './sources.ts'
 
-/** About a minute of input. The first step fills most tables, and later ones keep changing them. */
-export function generateSteps(random: Random, sources: BaseSource[], startMs: number): Step[] {
+/**
+ * About a minute of input. The first step fills most tables, and later ones keep changing them.
+ * Unless the streams start `together`, some are first written after the others' watermarks have moved.
+ */
+export function generateSteps(
+  random: Random,
+  sources: BaseSource[],
+  startMs: number,
+  together: boolean,
+): Step[] {
   let clock = startMs
+  const firstSteps = sources.map(() => (together || random.chance(0.75) ? 0 : random.int(1, 4)))
 
   function someRow({ columns, key, time }: BaseSource): Row {
     return columns.map(({ name, type, domain }) => {
@@ -35,11 +44,12 @@ export function generateSteps(random: Random, sources: BaseSource[], startMs: nu
   }
 
   return random.list(8, 12, (index) => {
-    const step: Step = { tables: {}, local: {}, events: {} }
+    const step: Step = { nowMs: FIRST_DUE_MS + (index + 0.5) * HOUR_MS, tables: {}, local: {}, events: {} }
     clock += (random.chance(0.08) ? 25 : random.int(0, 6)) * 1000
-    for (const source of sources) {
+    for (const [i, source] of sources.entries()) {
       if (source.kind === 'events') {
-        if (random.chance(0.85)) step.events[source.name] = eventBatch(source)
+        if (index === firstSteps[i] || (index > firstSteps[i] && random.chance(0.85)))
+          step.events[source.name] = eventBatch(source)
       } else if (random.chance(index === 0 ? 0.85 : 0.55)) {
         step[source.local ? 'local' : 'tables'][source.name] = tableChange(source, index === 0)
       }

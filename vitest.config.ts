@@ -18,7 +18,7 @@ export default defineConfig({
         test: {
           name: 'node',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/workers/**', 'test/corpus/**'],
+          exclude: ['test/workers/**', 'test/corpus/**', 'test/browser/**'],
           testTimeout,
           hookTimeout: testTimeout,
         },
@@ -41,6 +41,14 @@ export default defineConfig({
         test: {
           name: 'corpus',
           include: ['test/corpus/**/*.test.ts'],
+          testTimeout,
+          hookTimeout: testTimeout,
+        },
+      },
+      {
+        test: {
+          name: 'browser',
+          include: ['test/browser/**/*.test.ts'],
           testTimeout,
           hookTimeout: testTimeout,
         },

@@ -81,7 +81,7 @@ export class Replay {
     })
     const whole = (batches: Batch[]): Batch => ({
       ...consolidate(concatenate(batches)),
-      watermark: batches.at(-1)?.watermark,
+      watermark: batches.findLast((batch) => batch.watermark !== undefined)?.watermark,
     })
     return new Map([...parts].map(([id, batches]) => [id, whole(batches)]))
   }

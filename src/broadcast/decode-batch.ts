@@ -1,8 +1,8 @@
-import { inflateSync } from 'fflate'
 import type { Batch } from '../operators/operator.ts'
 import type { Row, Value } from '../schema.ts'
 import { corrupt } from './bytes.ts'
 import { BATCH, COLUMN, MAX_BATCH_CELLS, MAX_INFLATED_BYTES, POWERS_OF_TEN } from './format.ts'
+import { inflate } from './inflate.ts'
 import { Reader } from './reader.ts'
 
 export function decodeBatch(bytes: Uint8Array): Batch {
@@ -30,14 +30,6 @@ export function readBatch(reader: Reader): Batch {
     return row
   })
   return { rows, weights, watermark }
-}
-
-function inflate(bytes: Uint8Array, length: number): Uint8Array {
-  try {
-    return inflateSync(bytes, { out: new Uint8Array(length) })
-  } catch {
-    throw corrupt('a batch does not inflate')
-  }
 }
 
 function repeat<T>(count: number, item: (index: number) => T): T[] {

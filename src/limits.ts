@@ -1,7 +1,11 @@
+import { PHONE_LIMITS } from './phone-limits.ts'
+
 const MB = 1024 * 1024
 
 /** Every bound in one place. docs/limits.md says what happens at each. */
 export const LIMITS = {
+  ...PHONE_LIMITS,
+
   bodyBytes: 8 * MB,
   batchRows: 100_000,
   batchCells: 2_000_000,
@@ -36,13 +40,9 @@ export const LIMITS = {
   channelQueries: 10_000,
   clientQueries: 100,
   cycleLogBytes: 256 * MB,
-  waitMs: 25_000,
-  freshMs: 86_400_000,
   channelRelays: 256,
   /** What a socket may have waiting to be sent, and what one frame may carry. */
   socketBytes: MB,
-  /** Of the segments and keys that a phone asks for, as they are written. */
-  tuningLength: 4000,
 
   channelJobs: 1000,
   jobNodes: 100,
@@ -64,7 +64,6 @@ export const LIMITS = {
   /** The JSON that one run's feeds may bring, and that one mashlet may give. */
   runBytes: 24 * MB,
   runItems: 100_000,
-  runMs: 120_000,
   /** Fetches that one mashlet makes in a loop or for an OPML file. */
   mashletFetches: 500,
   feedBytes: 8 * MB,

@@ -2,7 +2,6 @@ export { Problem, type ProblemCode } from '../problem.ts'
 export type { ColumnType } from '../schema.ts'
 export type { RowObject } from '../values.ts'
 export { connect } from './client.ts'
-export { indexedDbStorage } from './indexed-db.ts'
 export type {
   Change,
   Client,

@@ -1,9 +1,9 @@
 import { bucketOf, keysText, type Tuning } from '../broadcast/buckets.ts'
 import { graphOf, upstream } from '../graph/plan.ts'
 import type { PhonePlan } from '../graph/subscription.ts'
-import { LIMITS } from '../limits.ts'
 import { createOperators, type Flows, runStep } from '../operators/dataflow.ts'
 import { compileExpr } from '../operators/expression.ts'
+import { PHONE_LIMITS } from '../phone-limits.ts'
 import type { LocalRows, Query } from './query.ts'
 
 /** For each of a plan's keyings, the buckets that the local rows' keys fall in. */
@@ -32,7 +32,7 @@ export function keysOf({ keyings }: PhonePlan, count: number, buckets: number[][
 
 /** Keys too long for a URL are not sent. All rows then come, and the phone drops the others itself. */
 export function fitting(keys: Tuning['keys']): Tuning['keys'] {
-  return keysText(keys).length <= LIMITS.tuningLength ? keys : {}
+  return keysText(keys).length <= PHONE_LIMITS.tuningLength ? keys : {}
 }
 
 /** The ids under which the broadcast speaks to a running query. */

@@ -1,4 +1,4 @@
-import { LIMITS } from '../limits.ts'
+import { PHONE_LIMITS } from '../phone-limits.ts'
 import { type Http, parameters, unreachable } from './http.ts'
 import type { PipeResult } from './types.ts'
 
@@ -11,7 +11,7 @@ export async function runPipe<I>(
   params: Record<string, unknown>,
 ): Promise<PipeResult<I>> {
   const abort = new AbortController()
-  const timer = setTimeout(() => abort.abort(), LIMITS.runMs + GRACE_MS)
+  const timer = setTimeout(() => abort.abort(), PHONE_LIMITS.runMs + GRACE_MS)
   try {
     return await http.json(`/pipes/${encodeURIComponent(name)}/run${parameters(params)}`, {
       signal: abort.signal,

@@ -3,7 +3,7 @@ import { decodeKeyframe } from '../broadcast/decode.ts'
 import type { Segment } from '../broadcast/format.ts'
 import { PLAN_FORMAT } from '../graph/plan.ts'
 import type { Grant, Listener, Subscription } from '../graph/subscription.ts'
-import { LIMITS } from '../limits.ts'
+import { PHONE_LIMITS } from '../phone-limits.ts'
 import { REQUEST_BYTES } from '../placement/costs.ts'
 import { BUILT_IN_PROFILES, type Listening, type Profile } from '../placement/profiles.ts'
 import { KEEP_ALIVE_MS } from '../placement/radio.ts'
@@ -247,7 +247,7 @@ export class Session {
       retry.fail(
         now,
         this.#random(),
-        Math.max(MAX_BACKOFF_MS, Math.min(this.#freshMs(), LIMITS.freshMs)),
+        Math.max(MAX_BACKOFF_MS, Math.min(this.#freshMs(), PHONE_LIMITS.freshMs)),
         Number(members.retryAfter ?? 0) * 1000,
       )
     if (action.type === 'lease') {
@@ -308,7 +308,7 @@ export class Session {
   /** How it means to listen, which the planner goes by. */
   #listener(now: number): Listener {
     const { profile, listening, canPush } = this.preferences
-    const freshMs = Math.floor(Math.min(this.#freshMs(), LIMITS.freshMs))
+    const freshMs = Math.floor(Math.min(this.#freshMs(), PHONE_LIMITS.freshMs))
     const pushes =
       canPush &&
       !this.isPaused &&
@@ -326,7 +326,7 @@ export class Session {
   /** Nothing while a query is between two keyframes, since only HTTP can stop at a step. */
   #pathFor(queries: Query[]): string | undefined {
     if (queries.length === 0 || queries.some(({ isStale, renewal }) => isStale || renewal)) return undefined
-    const freshMs = Math.floor(Math.min(this.#freshMs(), LIMITS.freshMs))
+    const freshMs = Math.floor(Math.min(this.#freshMs(), PHONE_LIMITS.freshMs))
     return `/push/${airOf(queries[0]).incarnation}?${tuningText(tuningOf(queries))}&fresh=${freshMs}`
   }
 
@@ -357,7 +357,7 @@ export class Session {
       return this.#keyframeFor(queries[0], now)
     }
     const isLive = queries.every(({ status }) => status === 'live')
-    const waitMs = isLive ? Math.max(0, Math.ceil(Math.min(LIMITS.waitMs, mostWaitMs))) : 0
+    const waitMs = isLive ? Math.max(0, Math.ceil(Math.min(PHONE_LIMITS.waitMs, mostWaitMs))) : 0
     // Rounded up, so that phones with the same queries still ask alike.
     const most = 2 ** Math.ceil(Math.log2(keyframeBytes + 2 * REQUEST_BYTES))
     const mostBytes = waitMs === 0 && most < Infinity ? most : undefined

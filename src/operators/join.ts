@@ -120,7 +120,7 @@ class Index {
   sorted(key: Value): Entry[] {
     const entries = this.get(key)
     if (entries.length < 2) return entries
-    const sorted = this.#sorted.get(key) ?? entries.toSorted((a, b) => ASCENDING(a.row, b.row))
+    const sorted = this.#sorted.get(key) ?? [...entries].sort((a, b) => ASCENDING(a.row, b.row))
     this.#sorted.set(key, sorted)
     return sorted
   }

@@ -1,4 +1,4 @@
-import { LIMITS } from '../limits.ts'
+import { PHONE_LIMITS } from '../phone-limits.ts'
 import { joulesPerByte, type Listening, type Profile } from './profiles.ts'
 
 /** A socket that has been silent this long is pinged, since carriers drop idle connections after some minutes. */
@@ -17,7 +17,7 @@ export function wakeGapMs(
   keepAliveMs = KEEP_ALIVE_MS,
 ): number {
   if (listening === 'pushed') return Math.min(Math.max(freshMs, newsMs), keepAliveMs)
-  return freshMs > 0 ? freshMs : Math.min(newsMs, LIMITS.waitMs)
+  return freshMs > 0 ? freshMs : Math.min(newsMs, PHONE_LIMITS.waitMs)
 }
 
 /** Modelled watts for a wake every `gapMs`, with `bytes` in each. */

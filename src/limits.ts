@@ -39,6 +39,8 @@ export const LIMITS = {
   channelNamedQueries: 1000,
   channelQueries: 10_000,
   clientQueries: 100,
+  /** The planner's runs whose energy is remembered. */
+  plannerSamples: 120,
   cycleLogBytes: 256 * MB,
   channelRelays: 256,
   /** What a socket may have waiting to be sent, and what one frame may carry. */

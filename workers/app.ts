@@ -5,14 +5,7 @@ import { LIMITS } from '../src/limits.ts'
 import { Problem } from '../src/problem.ts'
 import type { AppEnv } from './context.ts'
 import { secretOf } from './guard.ts'
-import { broadcast } from './routes/broadcast.ts'
-import { channels } from './routes/channels.ts'
-import { jobs } from './routes/jobs.ts'
-import { pipes } from './routes/pipes.ts'
-import { queries } from './routes/queries.ts'
-import { streams } from './routes/streams.ts'
-import { subscriptions } from './routes/subscriptions.ts'
-import { types } from './routes/types.ts'
+import { ROUTES } from './routes/index.ts'
 
 export const app = new Hono<AppEnv>({ strict: false })
 
@@ -42,11 +35,7 @@ app.use(
   }),
 )
 
-app.get('/v1/health', (c) => c.json({ status: 'ok' }))
-app.route('/v1/types', types)
-app.route('/v1/channels', channels)
-for (const routes of [streams, queries, subscriptions, broadcast, pipes, jobs])
-  app.route('/v1/channels/:channel', routes)
+for (const { hono } of ROUTES) app.route('/', hono)
 
 app.notFound((c) =>
   problemResponse(new Problem('not-found', `There is no route ${c.req.method} ${c.req.path}.`)),

@@ -56,14 +56,15 @@ const LONGEST_CHAIN = 200
 const usePipe = z.strictObject({ name: z.string(), params: fields(anyValue).default([]) })
 const wiring = z.object({ input: z.string().optional(), inputs: z.array(z.string()).optional() })
 
-export function planPipe(name: string, pipe: Pipe, repository: Repository): PipePlan {
+/** In a `draft`, operators that do not lead to the output may be unfinished. */
+export function planPipe(name: string, pipe: Pipe, repository: Repository, draft = false): PipePlan {
   const planner = new Planner(repository)
   const params = new Map(Object.keys(pipe.params ?? {}).map((param): [string, Binding] => [param, { param }]))
   const frame: Frame = { pipe, prefix: '', params, path: [name], nodes: [], planned: new Map() }
   planner.operator(frame, pipe.output, "The pipe's output")
   const nodes = needed(frame.nodes)
   // Operators that lead nowhere are checked too, but never run.
-  for (const id of Object.keys(pipe.operators)) planner.operator(frame, id, '')
+  if (!draft) for (const id of Object.keys(pipe.operators)) planner.operator(frame, id, '')
   return { nodes, uses: [...planner.uses] }
 }
 

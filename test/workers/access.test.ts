@@ -86,6 +86,11 @@ async function everyRoute(settings?) {
     ['admin', 'DELETE', '/pipes/more'],
     ['listen', 'GET', '/pipes/one/run'],
     ['admin', 'GET', '/feeds'],
+    ['admin', 'POST', '/drafts/import', ONE_ITEM],
+    ['admin', 'POST', '/drafts/preview', { pipe: ONE_ITEM }],
+    ['admin', 'GET', '/streams/trades/events'],
+    ['admin', 'GET', '/streams/trades/readers'],
+    ['admin', 'GET', '/plan/history'],
     ['admin', 'DELETE', ''],
   ]
   /** Expects the routes that need one of `allowed` to succeed, and the others to answer `refusal`. */

@@ -5,6 +5,7 @@ import { pinsOf, type QueryShape } from '../../graph/pins.ts'
 import { graphOf, isSource, type Output, PLAN_FORMAT, type PlanNode } from '../../graph/plan.ts'
 import type { Abilities, PhonePlan, QueryRequest } from '../../graph/subscription.ts'
 import type { Job } from '../../jobs/job.ts'
+import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
 import { compile, type LocalTable } from '../../sql/compile.ts'
 import type { ChannelKey } from '../peers.ts'
@@ -336,6 +337,21 @@ export class Catalog {
 
   plannerNotes(): unknown {
     return this.#store.record('planner')
+  }
+
+  /** Adds to the planner's history, and drops the oldest sample past its length. */
+  noteSample(sample: { at: number }): void {
+    this.#atomically(() => {
+      this.#store.putRecord('samples', sample, sample.at)
+      const dropped = this.#store.sequence('samples').at(-1 - LIMITS.plannerSamples)
+      if (dropped !== undefined) this.#store.deleteBlobs('samples', 0, dropped)
+    })
+  }
+
+  samples(): unknown[] {
+    return this.#atomically(() =>
+      this.#store.sequence('samples').map((at) => this.#store.record('samples', at)),
+    )
   }
 
   #order(): number[] {

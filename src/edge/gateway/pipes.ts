@@ -1,11 +1,13 @@
+import type { Item } from '../../formats/feeds/item.ts'
 import { LIMITS } from '../../limits.ts'
 import { inBatches } from '../../mashup/in-batches.ts'
-import type { Pipe } from '../../mashup/pipe.ts'
+import type { Pipe, Warning } from '../../mashup/pipe.ts'
 import { Problem } from '../../problem.ts'
 import type { Value } from '../../schema.ts'
 import type { FeedHealth } from '../feed/feed.ts'
 import type { Peers } from '../peers.ts'
-import { answerWithin, type Clock } from '../platform.ts'
+import { answerWithin, type Clock, type Remote } from '../platform.ts'
+import type { Trace } from '../scheduler/dispatcher.ts'
 import { ITEM_TABLE } from '../scheduler/publisher.ts'
 import type { StoredPipe } from '../scheduler/repository.ts'
 import type { Scheduler } from '../scheduler/scheduler.ts'
@@ -14,10 +16,19 @@ import type { Channels } from './channels.ts'
 import type { Streams } from './streams.ts'
 
 const HOSTS_PER_PAGE = 500
+const PREVIEWED_ITEMS = 100
 /** The Scheduler ends a run at its limit. One that has not answered this much later is lost. */
 const GRACE_MS = 5000
 
 type Ran = Awaited<ReturnType<Scheduler['run']>>
+
+export interface Preview {
+  items: Item[]
+  /** How many items there were in all. */
+  count: number
+  warnings: Warning[]
+  trace: Omit<Trace, 'mashlets'> & { mashlets: (Trace['mashlets'][number] & { readers: number[] })[] }
+}
 
 /** Defining and running pipes. */
 export class Pipes {
@@ -49,15 +60,22 @@ export class Pipes {
   }
 
   run(channel: string, name: string, params: Record<string, Value>): Promise<Ran> {
-    return this.#channels.using(channel, async ({ key }) => {
-      const ran = await answerWithin(
-        this.#clock,
-        LIMITS.runMs + GRACE_MS,
-        this.#peers.scheduler(key).run(name, params),
-      )
-      if (ran) return ran
-      throw new Problem('unavailable', 'The Scheduler did not answer. Try again.')
-    })
+    return this.#running(channel, (scheduler) => scheduler.run(name, params))
+  }
+
+  /** Runs a pipe without storing it, and gives the first of its items. */
+  async preview(channel: string, pipe: Pipe, params: Record<string, Value>): Promise<Preview> {
+    const { json, warnings, trace, readers } = await this.#running(channel, (scheduler) =>
+      scheduler.runDraft(pipe, params),
+    )
+    const items = JSON.parse(new TextDecoder().decode(json)) as Item[]
+    const mashlets = trace.mashlets.map((mashlet, i) => ({ ...mashlet, readers: readers[i] }))
+    return {
+      items: items.slice(0, PREVIEWED_ITEMS),
+      count: items.length,
+      warnings,
+      trace: { ...trace, mashlets },
+    }
   }
 
   /** The health of the feeds on a page of hosts, and where the next page starts. */
@@ -66,5 +84,13 @@ export class Pipes {
     const hosts = await this.#peers.scheduler(key).hosts(after, HOSTS_PER_PAGE)
     const health = await inBatches(hosts, (host) => this.#peers.feed(key, host).health())
     return { feeds: health.flat(), after: hosts[HOSTS_PER_PAGE - 1] }
+  }
+
+  #running<T>(channel: string, run: (scheduler: Remote<Scheduler>) => Promise<T>): Promise<T> {
+    return this.#channels.using(channel, async ({ key }) => {
+      const ran = await answerWithin(this.#clock, LIMITS.runMs + GRACE_MS, run(this.#peers.scheduler(key)))
+      if (ran) return ran
+      throw new Problem('unavailable', 'The Scheduler did not answer. Try again.')
+    })
   }
 }

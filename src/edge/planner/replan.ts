@@ -2,6 +2,7 @@ import type { ChannelKey, Peers } from '../peers.ts'
 import type { RevisedSettings } from '../settings.ts'
 import { decide } from './decide.ts'
 import { type Forecasts, forecast } from './forecast.ts'
+import { energySample } from './history.ts'
 import { Model } from './model.ts'
 import { type Notes, type PlanReport, report } from './report.ts'
 
@@ -20,20 +21,21 @@ export async function replan(
   await catalog.open()
   await disseminator.configure(channel, settings)
   const { ticks } = await disseminator.status()
-  const { forecasts, ticksPerMs } = await measure(peers, channel, settings, now, ticks)
-  const { moves, held, order } = await decide(
-    new Model(await catalog.survey(), forecasts, settings, ticksPerMs),
-    {
-      algorithm: settings.placement,
-      steps,
-      ticksPerMs,
-      keyframeSizes: (prefix, wanted) =>
-        peers
-          .prefix(channel, prefix)
-          .keyframeBytes(wanted)
-          .catch(() => wanted.map(() => null)),
-    },
-  )
+  const { forecasts, ticksPerMs, ticked } = await measure(peers, channel, settings, now, ticks)
+  const survey = await catalog.survey()
+  const model = new Model(survey, forecasts, settings, ticksPerMs)
+  if (ticked && survey.cohorts.length > 0)
+    await catalog.noteSample(energySample(model, survey.cohorts, forecasts, now))
+  const { moves, held, order } = await decide(model, {
+    algorithm: settings.placement,
+    steps,
+    ticksPerMs,
+    keyframeSizes: (prefix, wanted) =>
+      peers
+        .prefix(channel, prefix)
+        .keyframeBytes(wanted)
+        .catch(() => wanted.map(() => null)),
+  })
   const notes: Notes = { at: now, ticks, ticksPerMs, forecasts, held, algorithm: settings.placement }
   await disseminator.tend(await catalog.publish(moves, notes, order))
 }
@@ -45,7 +47,7 @@ async function measure(
   { periodMs }: RevisedSettings,
   now: number,
   ticks: number,
-): Promise<Pick<Notes, 'forecasts' | 'ticksPerMs'>> {
+): Promise<Pick<Notes, 'forecasts' | 'ticksPerMs'> & { ticked: boolean }> {
   const catalog = peers.catalog(channel)
   const before = (await catalog.plannerNotes()) as Notes | undefined
 
@@ -66,7 +68,7 @@ async function measure(
   const ticksPerMs = ticked
     ? (ticks - before.ticks) / Math.max(1, now - before.at)
     : (before?.ticksPerMs ?? Math.max(ticks / CRON_MS, 1 / periodMs))
-  return { forecasts, ticksPerMs }
+  return { forecasts, ticksPerMs, ticked: ticks > (before?.ticks ?? 0) }
 }
 
 export async function readPlan(

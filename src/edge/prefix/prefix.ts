@@ -171,6 +171,11 @@ export class Prefix {
     return statusOf(this.#store, this.#peers, queries)
   }
 
+  /** How far it has read a stream, as stored. */
+  cursorIn(stream: number): number | undefined {
+    return this.#store.record<Head>('head')?.positions[stream]?.cursor
+  }
+
   /** The segment that starts a query on a phone. It shows everything acknowledged before the call. */
   keyframe(id: number): Promise<Uint8Array> {
     return this.#keyframes.together(id, async (begin) => {

@@ -3,7 +3,7 @@ import { LIMITS } from '../../limits.ts'
 import { fetchShare } from '../../mashup/execution.ts'
 import { resolveParams } from '../../mashup/params.ts'
 import type { Pipe } from '../../mashup/pipe.ts'
-import { planPipe, type Repository } from '../../mashup/plan.ts'
+import { type PipePlan, planPipe, type Repository } from '../../mashup/plan.ts'
 import { type Mashlet, split } from '../../mashup/splitter.ts'
 import { Problem } from '../../problem.ts'
 import { didYouMean } from '../../suggest.ts'
@@ -121,16 +121,15 @@ export class Pipes implements Repository {
     const known = this.#prepared.get(name)
     if (known) return known
     const { pipe } = this.get(name)
-    const { nodes } = planPipe(name, pipe, this)
-    const mashlets = split(nodes).map((mashlet) => {
-      const text = JSON.stringify(mashlet.nodes)
-      const params = Object.keys(pipe.params ?? {}).filter((param) =>
-        text.includes(JSON.stringify({ param })),
-      )
-      return { ...mashlet, signature: digest(text), params }
-    })
+    const ready = prepared(pipe, planPipe(name, pipe, this))
     if (this.#prepared.size >= PREPARED_PIPES) this.#prepared.clear()
-    return this.#prepared.set(name, { pipe, mashlets, fetchBytes: fetchShare(nodes) }).get(name) as Prepared
+    this.#prepared.set(name, ready)
+    return ready
+  }
+
+  /** A pipe that is not stored. It may use any that is. */
+  prepareDraft(pipe: Pipe): Prepared {
+    return prepared(pipe, planPipe('(draft)', pipe, this, true))
   }
 
   /** The pipes that are due, each of which is then due for its next turn or its retry, whichever is first. */
@@ -191,6 +190,15 @@ export class Pipes implements Repository {
         lastRun: JSON.parse(row.last_run ?? 'null') as LastRun | null,
       }))
   }
+}
+
+function prepared(pipe: Pipe, { nodes }: PipePlan): Prepared {
+  const mashlets = split(nodes).map((mashlet) => {
+    const text = JSON.stringify(mashlet.nodes)
+    const params = Object.keys(pipe.params ?? {}).filter((param) => text.includes(JSON.stringify({ param })))
+    return { ...mashlet, signature: digest(text), params }
+  })
+  return { pipe, mashlets, fetchBytes: fetchShare(nodes) }
 }
 
 function refuseIfUsed(what: string, pipes: StoredPipe[]): void {

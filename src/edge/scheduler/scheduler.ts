@@ -110,6 +110,13 @@ export class Scheduler {
     return { ...result, title: prepared.pipe.title ?? name }
   }
 
+  /** Runs a pipe that is not stored. `readers` has, for each mashlet of the trace, those that read it. */
+  async runDraft(pipe: Pipe, params: Record<string, Value>): Promise<RunResult & { readers: number[][] }> {
+    const prepared = this.#repository.prepareDraft(pipe)
+    const result = await this.#dispatcher.run(prepared, resolveParams(pipe, params))
+    return { ...result, readers: prepared.mashlets.map(({ readers }) => readers) }
+  }
+
   status(): { requests: number; running: number } {
     return this.#dispatcher.status()
   }

@@ -26,6 +26,10 @@ export class Holds {
     return this.#holds.size
   }
 
+  readers(): number[] {
+    return [...this.#holds.keys()]
+  }
+
   set(reader: number, hold: Hold): void {
     this.#holds.set(reader, hold)
     this.#save()

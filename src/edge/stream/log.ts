@@ -142,6 +142,13 @@ export class Log {
     }
   }
 
+  /** The entries that have rows, each read only when it is asked for. */
+  *newestFirst(): Generator<{ at: number; data: Uint8Array }> {
+    const sql = 'SELECT seq, at, data FROM log WHERE seq < ? AND rows > 0 ORDER BY seq DESC LIMIT 1'
+    const before = (seq: number) => this.#store.first<{ seq: number; at: number; data: Uint8Array }>(sql, seq)
+    for (let entry = before(Number.MAX_SAFE_INTEGER); entry; entry = before(entry.seq)) yield entry
+  }
+
   /** The oldest event's time in the first entry with rows after a cursor. Events with no time go by their arrival. */
   timeAfter(cursor: number): number | undefined {
     const sql =

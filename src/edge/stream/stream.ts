@@ -1,7 +1,7 @@
 import { encodeBatch } from '../../broadcast/encode-batch.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
-import { columnIndex, type Events, fitRows } from '../../schema.ts'
+import { type Column, columnIndex, type Events, fitRows } from '../../schema.ts'
 import type { Platform } from '../platform.ts'
 import { Store } from '../store.ts'
 import type { StreamDefinition } from './definition.ts'
@@ -10,6 +10,7 @@ import { Holds } from './holds.ts'
 import { type Entry, entriesOf, LOG_TABLE, Log, type Page, type Position, type Range } from './log.ts'
 import { admitted, contentsOf, type Publication, repeatedKey, type Writers } from './publication.ts'
 import { type Idempotency, RECEIPT_TABLES, type Receipt, Receipts } from './receipts.ts'
+import { type RecentRow, recentRows } from './recent.ts'
 import { type Selection, select } from './selection.ts'
 import { Table } from './table.ts'
 
@@ -202,6 +203,17 @@ export class Stream {
   backlog(cursor: number): { rows: number; since: number | null } {
     this.#defined()
     return this.#log.backlog(cursor)
+  }
+
+  /** The Prefixes that read it. */
+  readers(limit: number): number[] {
+    return this.#holds.readers().slice(0, limit)
+  }
+
+  /** Its newest events, or a table's newest changes. */
+  recent(limit: number): { columns: Column[]; rows: RecentRow[] } {
+    const { schema } = this.#defined()
+    return { columns: schema.columns, rows: recentRows(this.#log, schema, limit) }
   }
 
   /** Events from the past: those from `fromTime` on, or else all within retention, and then since when that is. */

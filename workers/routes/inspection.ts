@@ -1,34 +1,74 @@
-import { Hono } from 'hono'
 import { z } from 'zod'
 import { readerReports, recentEvents } from '../../src/edge/gateway/stream-report.ts'
 import type { EnergySample } from '../../src/edge/planner/history.ts'
 import { formatTimestamp } from '../../src/values.ts'
-import { type AppEnv, channelOf, gatewayOf } from '../context.ts'
-import { needs } from '../guard.ts'
-import { queryString } from '../input.ts'
+import { listOf } from '../answers.ts'
+import { channelOf, gatewayOf } from '../context.ts'
+import { CHANNEL, Routes } from '../route.ts'
 import { digits } from '../schemas.ts'
 
 /** Looking into a channel, which changes nothing. */
-export const inspection = new Hono<AppEnv>()
+export const inspection = new Routes('Inspection', CHANNEL)
 
-const eventsQuery = z.object({ limit: digits.pipe(z.number().min(1).max(1000)).default(50) })
-
-inspection.get('/streams/:name/events', needs('admin'), async (c) => {
-  const { limit } = queryString(c, eventsQuery)
-  const { channels, peers } = gatewayOf(c.env)
-  const { key } = await channels.get(channelOf(c))
-  return c.json({ events: await recentEvents(peers, key, c.req.param('name'), limit) })
+const event = z.object({
+  row: z.looseObject({}),
+  receivedAt: z.iso.datetime(),
+  late: z.literal(true).optional(),
+  removed: z.literal(true).optional(),
+})
+const reader = z.object({ prefix: z.int(), lag: z.object({ rows: z.int(), ms: z.number() }) })
+const energy = z.object({ joules: z.number(), workJoules: z.number() })
+const energies = { measured: energy, serverOps: energy }
+const sample = z.object({
+  at: z.iso.datetime(),
+  phones: z.int(),
+  ...energies,
+  cohorts: z.array(z.looseObject(energies)),
 })
 
-inspection.get('/streams/:name/readers', needs('admin'), async (c) => {
-  const { channels, peers, clock } = gatewayOf(c.env)
-  const { key } = await channels.get(channelOf(c))
-  return c.json({ readers: await readerReports(peers, key, c.req.param('name'), clock.now()) })
-})
+inspection.get(
+  '/streams/:name/events',
+  {
+    id: 'listRecentEvents',
+    summary: "List a stream's newest events, or a table's newest changes",
+    needs: 'admin',
+    query: z.object({ limit: digits.pipe(z.number().min(1).max(1000)).default(50) }),
+    gives: listOf('events', event),
+  },
+  async (c, { path, query }) => {
+    const { channels, peers } = gatewayOf(c.env)
+    const { key } = await channels.get(channelOf(c))
+    return c.json({ events: await recentEvents(peers, key, path.name, query.limit) })
+  },
+)
 
-inspection.get('/plan/history', needs('admin'), async (c) => {
-  const { channels, peers } = gatewayOf(c.env)
-  const { key } = await channels.get(channelOf(c))
-  const samples = (await peers.catalog(key).samples()) as EnergySample[]
-  return c.json({ samples: samples.map((sample) => ({ ...sample, at: formatTimestamp(sample.at) })) })
-})
+inspection.get(
+  '/streams/:name/readers',
+  {
+    id: 'listReaders',
+    summary: 'List the Prefixes that read a stream, with their lag',
+    needs: 'admin',
+    gives: listOf('readers', reader),
+  },
+  async (c, { path }) => {
+    const { channels, peers, clock } = gatewayOf(c.env)
+    const { key } = await channels.get(channelOf(c))
+    return c.json({ readers: await readerReports(peers, key, path.name, clock.now()) })
+  },
+)
+
+inspection.get(
+  '/plan/history',
+  {
+    id: 'getPlanHistory',
+    summary: "List the modelled energy of the planner's last intervals",
+    needs: 'admin',
+    gives: listOf('samples', sample),
+  },
+  async (c) => {
+    const { channels, peers } = gatewayOf(c.env)
+    const { key } = await channels.get(channelOf(c))
+    const samples = (await peers.catalog(key).samples()) as EnergySample[]
+    return c.json({ samples: samples.map((each) => ({ ...each, at: formatTimestamp(each.at) })) })
+  },
+)

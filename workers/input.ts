@@ -20,11 +20,3 @@ export async function jsonBody<T>(c: AppContext, schema: z.ZodType<T>): Promise<
   }
   return checked(schema, value, 'The body')
 }
-
-export function queryString<T>(c: AppContext, schema: z.ZodType<T>): T {
-  return checked(schema, c.req.query(), 'The query string')
-}
-
-export function pathParts<T>(c: AppContext, schema: z.ZodType<T>): T {
-  return checked(schema, c.req.param(), 'The path')
-}

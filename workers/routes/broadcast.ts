@@ -1,21 +1,19 @@
-import { Hono } from 'hono'
 import { z } from 'zod'
 import { PUSH_PROTOCOL } from '../../src/broadcast/format.ts'
 import { keyOf } from '../../src/edge/directory.ts'
 import { type KeepAlive, notYet } from '../../src/edge/gateway/cycles.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { Problem } from '../../src/problem.ts'
-import { type AppContext, type AppEnv, channelOf, connectSocket, gatewayOf } from '../context.ts'
-import { needs } from '../guard.ts'
-import { pathParts, queryString } from '../input.ts'
+import { type AppContext, channelOf, connectSocket, gatewayOf } from '../context.ts'
+import { CHANNEL, Routes } from '../route.ts'
 import { digits } from '../schemas.ts'
 import { keys, segments } from '../tuning.ts'
 
-export const broadcast = new Hono<AppEnv>()
+export const broadcast = new Routes('Broadcast', CHANNEL)
+
+const BINARY = { 'application/octet-stream': null }
 
 const incarnation = z.string().regex(/^[a-z0-9]{1,16}$/)
-const keyframePath = z.object({ incarnation, prefix: digits, query: digits })
-const cyclePath = z.object({ incarnation, number: digits })
 const cycleQuery = z.object({
   wait: digits.transform((ms) => Math.min(ms, LIMITS.waitMs)).default(0),
   segments: segments.optional(),
@@ -27,58 +25,99 @@ const cycleQuery = z.object({
 const keyframeQuery = z.object({ keys, after: digits.optional() })
 const pushQuery = z.object({ segments, keys, fresh: digits.pipe(z.number().max(LIMITS.freshMs)).default(0) })
 
-broadcast.get('/keyframes/:incarnation/:prefix/:query', needs('listen'), async (c) => {
-  const { incarnation, ...ids } = pathParts(c, keyframePath)
-  const key = keyOf({ name: channelOf(c), incarnation })
-  return binary(
-    c,
-    await gatewayOf(c.env).selections.keyframe(key, { ...ids, ...queryString(c, keyframeQuery) }),
-  )
-})
+broadcast.get(
+  '/keyframes/:incarnation/:prefix/:query',
+  {
+    id: 'getKeyframe',
+    summary: "Read a query's cut and opening result",
+    needs: 'listen',
+    path: { incarnation, prefix: digits, query: digits },
+    query: keyframeQuery,
+    gives: BINARY,
+  },
+  async (c, { path: { incarnation, prefix, query: id }, query }) => {
+    const key = keyOf({ name: channelOf(c), incarnation })
+    return binary(c, await gatewayOf(c.env).selections.keyframe(key, { prefix, query: id, ...query }))
+  },
+)
 
-broadcast.get('/push/:incarnation', needs('listen'), async (c) => {
-  const key = keyOf({ name: channelOf(c), ...pathParts(c, z.object({ incarnation })) })
-  const { segments: ids, keys, fresh: freshMs } = queryString(c, pushQuery)
-  if (c.req.header('upgrade')?.toLowerCase() !== 'websocket')
-    throw new Problem('invalid-request', 'This route is for a WebSocket. Over HTTP, read /cycles.')
-  const seat = await gatewayOf(c.env).peers.disseminator(key).seat()
-  const wish = { ids, keys, freshMs, expires: c.get('grant').expires ?? null }
-  const offered = c.req.header('sec-websocket-protocol')?.split(/ *, */).includes(PUSH_PROTOCOL)
-  return connectSocket(c.env, key, seat, wish, offered ? { 'sec-websocket-protocol': PUSH_PROTOCOL } : {})
-})
+broadcast.get(
+  '/push/:incarnation',
+  {
+    id: 'openPush',
+    summary: 'Open a WebSocket on which selections are pushed',
+    needs: 'listen',
+    path: { incarnation },
+    query: pushQuery,
+    gives: 101,
+  },
+  async (c, { path: { incarnation }, query }) => {
+    const key = keyOf({ name: channelOf(c), incarnation })
+    const { segments: ids, keys, fresh: freshMs } = query
+    if (c.req.header('upgrade')?.toLowerCase() !== 'websocket')
+      throw new Problem('invalid-request', 'This route is for a WebSocket. Over HTTP, read /cycles.')
+    const seat = await gatewayOf(c.env).peers.disseminator(key).seat()
+    const wish = { ids, keys, freshMs, expires: c.get('grant').expires ?? null }
+    const offered = c.req.header('sec-websocket-protocol')?.split(/ *, */).includes(PUSH_PROTOCOL)
+    return connectSocket(c.env, key, seat, wish, offered ? { 'sec-websocket-protocol': PUSH_PROTOCOL } : {})
+  },
+)
 
-broadcast.get('/cycles', needs('listen'), async (c) => {
-  const { channels, peers } = gatewayOf(c.env)
-  return channels.using(channelOf(c), async ({ key, incarnation }) => {
-    const { oldest, next } = await peers.disseminator(key).status()
-    return c.json({ incarnation, oldest, next })
-  })
-})
+broadcast.get(
+  '/cycles',
+  {
+    id: 'listCycles',
+    summary: 'Read which cycles are out',
+    needs: 'listen',
+    gives: z.object({ incarnation, oldest: z.int(), next: z.int() }),
+  },
+  async (c) => {
+    const { channels, peers } = gatewayOf(c.env)
+    return channels.using(channelOf(c), async ({ key, incarnation }) => {
+      const { oldest, next } = await peers.disseminator(key).status()
+      return c.json({ incarnation, oldest, next })
+    })
+  },
+)
 
-broadcast.get('/cycles/:incarnation/:number', needs('listen'), async (c) => {
-  const { incarnation, number } = pathParts(c, cyclePath)
-  const { wait, segments: ids, keys, through, until, most } = queryString(c, cycleQuery)
-  if (through !== undefined && (!ids || through < number)) {
-    throw new Problem('invalid-request', `"through" goes with "segments", and is a cycle from ${number} on.`)
-  }
-  const key = keyOf({ name: channelOf(c), incarnation })
-  const { cycles, selections } = gatewayOf(c.env)
-  const keepAlive: KeepAlive = (work) => c.executionCtx.waitUntil(work)
+broadcast.get(
+  '/cycles/:incarnation/:number',
+  {
+    id: 'getCycle',
+    summary: 'Read a cycle, or a selection from it and those after it',
+    needs: 'listen',
+    path: { incarnation, number: digits },
+    query: cycleQuery,
+    headers: { Range: 'One range of a whole cycle, which is answered with 206' },
+    gives: BINARY,
+  },
+  async (c, { path: { incarnation, number }, query }) => {
+    const { wait, segments: ids, keys, through, until, most } = query
+    if (through !== undefined && (!ids || through < number)) {
+      throw new Problem(
+        'invalid-request',
+        `"through" goes with "segments", and is a cycle from ${number} on.`,
+      )
+    }
+    const key = keyOf({ name: channelOf(c), incarnation })
+    const { cycles, selections } = gatewayOf(c.env)
+    const keepAlive: KeepAlive = (work) => c.executionCtx.waitUntil(work)
 
-  if (ids) {
-    const selecting = { ids, keys, from: number, through, until, mostBytes: most, waitMs: wait }
-    const { bytes, immutable } = await selections.select(key, selecting, keepAlive)
-    if (immutable) cacheForever(c)
-    return binary(c, bytes)
-  }
-  const cycle = await cycles.get(key, number, wait, keepAlive)
-  if (!cycle) throw notYet(number)
-  const range = rangeOf(c, cycle.bytes.length)
-  cacheForever(c)
-  if (!range) return binary(c, cycle.bytes)
-  c.header('content-range', `bytes ${range.first}-${range.last}/${cycle.bytes.length}`)
-  return binary(c, cycle.bytes.subarray(range.first, range.last + 1), 206)
-})
+    if (ids) {
+      const selecting = { ids, keys, from: number, through, until, mostBytes: most, waitMs: wait }
+      const { bytes, immutable } = await selections.select(key, selecting, keepAlive)
+      if (immutable) cacheForever(c)
+      return binary(c, bytes)
+    }
+    const cycle = await cycles.get(key, number, wait, keepAlive)
+    if (!cycle) throw notYet(number)
+    const range = rangeOf(c, cycle.bytes.length)
+    cacheForever(c)
+    if (!range) return binary(c, cycle.bytes)
+    c.header('content-range', `bytes ${range.first}-${range.last}/${cycle.bytes.length}`)
+    return binary(c, cycle.bytes.subarray(range.first, range.last + 1), 206)
+  },
+)
 
 /** A shared cache may keep only what was served without a token. */
 function cacheForever(c: AppContext): void {

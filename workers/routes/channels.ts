@@ -1,15 +1,15 @@
-import { Hono } from 'hono'
-import { checked } from '../../src/checked.ts'
+import { channelBody, channelName } from '../../src/config/schemas.ts'
 import type { Channel } from '../../src/edge/gateway/channels.ts'
 import { readPlan } from '../../src/edge/planner/replan.ts'
 import { formatTimestamp } from '../../src/values.ts'
 import { issueToken } from '../access.ts'
-import { type AppEnv, channelOf, gatewayOf } from '../context.ts'
-import { needs, secretOf } from '../guard.ts'
-import { jsonBody } from '../input.ts'
-import { channelBody, channelName, tokenBody } from '../schemas.ts'
+import * as answers from '../answers.ts'
+import { channelOf, gatewayOf } from '../context.ts'
+import { secretOf } from '../guard.ts'
+import { Routes } from '../route.ts'
+import { tokenBody } from '../schemas.ts'
 
-export const channels = new Hono<AppEnv>()
+export const channels = new Routes('Channels', '/v1/channels')
 
 function describe({ name, incarnation, settings: { revision: _, ...settings } }: Channel): object {
   return { name, incarnation, ...settings }
@@ -20,48 +20,93 @@ function newIncarnation(): string {
   return crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)
 }
 
-channels.get('/', needs('admin'), async (c) =>
-  c.json({ channels: (await gatewayOf(c.env).channels.list()).map(describe) }),
+channels.get(
+  '',
+  {
+    id: 'listChannels',
+    summary: 'List the channels',
+    needs: 'admin',
+    gives: answers.listOf('channels', answers.channel),
+  },
+  async (c) => c.json({ channels: (await gatewayOf(c.env).channels.list()).map(describe) }),
 )
 
-channels.get('/:channel', needs('admin'), async (c) =>
-  c.json(describe(await gatewayOf(c.env).channels.get(channelOf(c)))),
+channels.get(
+  '/:channel',
+  { id: 'getChannel', summary: "Read a channel's settings", needs: 'admin', gives: answers.channel },
+  async (c) => c.json(describe(await gatewayOf(c.env).channels.get(channelOf(c)))),
 )
 
-channels.put('/:channel', needs('admin'), async (c) => {
-  const name = checked(channelName, channelOf(c), "The channel's name")
-  return c.json(
-    describe(await gatewayOf(c.env).channels.put(name, newIncarnation(), await jsonBody(c, channelBody))),
-  )
-})
-
-channels.patch('/:channel', needs('admin'), async (c) =>
-  c.json(describe(await gatewayOf(c.env).channels.patch(channelOf(c), await jsonBody(c, channelBody)))),
+channels.put(
+  '/:channel',
+  {
+    id: 'putChannel',
+    summary: 'Create a channel, or replace its settings',
+    needs: 'admin',
+    path: { channel: channelName.describe("The channel's name") },
+    body: channelBody,
+    gives: answers.channel,
+  },
+  async (c, { path, body }) =>
+    c.json(describe(await gatewayOf(c.env).channels.put(path.channel, newIncarnation(), body))),
 )
 
-channels.delete('/:channel', needs('admin'), async (c) => {
-  const gateway = gatewayOf(c.env)
-  gateway.selections.forget(await gateway.channels.delete(channelOf(c)))
-  return c.body(null, 204)
-})
+channels.patch(
+  '/:channel',
+  {
+    id: 'patchChannel',
+    summary: "Change some of a channel's settings",
+    needs: 'admin',
+    body: channelBody,
+    gives: answers.channel,
+  },
+  async (c, { body }) => c.json(describe(await gatewayOf(c.env).channels.patch(channelOf(c), body))),
+)
 
-channels.post('/:channel/tokens', needs('admin'), async (c) => {
-  const { scopes, ttlMs } = await jsonBody(c, tokenBody)
-  const { name } = await gatewayOf(c.env).channels.get(channelOf(c))
-  const expiresAt = Math.ceil((Date.now() + ttlMs) / 1000) * 1000
-  const token = await issueToken(secretOf(c), name, scopes, expiresAt)
-  return c.json({ token, scopes, expiresAt: formatTimestamp(expiresAt) })
-})
+channels.delete(
+  '/:channel',
+  { id: 'deleteChannel', summary: 'Erase a channel and all that is in it', needs: 'admin', gives: 204 },
+  async (c) => {
+    const gateway = gatewayOf(c.env)
+    gateway.selections.forget(await gateway.channels.delete(channelOf(c)))
+    return c.body(null, 204)
+  },
+)
 
-channels.get('/:channel/plan', needs('admin'), async (c) => {
-  const gateway = gatewayOf(c.env)
-  const { key, settings } = await gateway.channels.get(channelOf(c))
-  return c.json(await readPlan(gateway.peers, key, settings))
-})
+channels.post(
+  '/:channel/tokens',
+  {
+    id: 'issueToken',
+    summary: 'Issue a token for the channel',
+    needs: 'admin',
+    body: tokenBody,
+    gives: answers.token,
+  },
+  async (c, { body: { scopes, ttlMs } }) => {
+    const { name } = await gatewayOf(c.env).channels.get(channelOf(c))
+    const expiresAt = Math.ceil((Date.now() + ttlMs) / 1000) * 1000
+    const token = await issueToken(secretOf(c), name, scopes, expiresAt)
+    return c.json({ token, scopes, expiresAt: formatTimestamp(expiresAt) })
+  },
+)
 
-channels.post('/:channel/replan', needs('admin'), async (c) => {
-  const gateway = gatewayOf(c.env)
-  const channel = await gateway.channels.get(channelOf(c))
-  await gateway.channels.tend(channel)
-  return c.json(await readPlan(gateway.peers, channel.key, channel.settings))
-})
+channels.get(
+  '/:channel/plan',
+  { id: 'getPlan', summary: 'Read where each query is cut, why, and its modelled cost', needs: 'admin' },
+  async (c) => {
+    const gateway = gatewayOf(c.env)
+    const { key, settings } = await gateway.channels.get(channelOf(c))
+    return c.json(await readPlan(gateway.peers, key, settings))
+  },
+)
+
+channels.post(
+  '/:channel/replan',
+  { id: 'replan', summary: 'Do now what the cron does, and read the plan', needs: 'admin' },
+  async (c) => {
+    const gateway = gatewayOf(c.env)
+    const channel = await gateway.channels.get(channelOf(c))
+    await gateway.channels.tend(channel)
+    return c.json(await readPlan(gateway.peers, channel.key, channel.settings))
+  },
+)

@@ -1,17 +1,17 @@
-import { Hono } from 'hono'
 import { z } from 'zod'
-import { checked } from '../../src/checked.ts'
 import { sqlName } from '../../src/declarations.ts'
 import type { DescribedJob } from '../../src/edge/catalog/jobs.ts'
 import type { JobReport } from '../../src/edge/gateway/job-report.ts'
+import { jobText, tapText, triggerText } from '../../src/jobs/definition.ts'
 import { type JobKind, shortName } from '../../src/jobs/job.ts'
-import { type AppEnv, channelOf, gatewayOf } from '../context.ts'
-import { needs } from '../guard.ts'
-import { jsonBody, queryString } from '../input.ts'
+import * as answers from '../answers.ts'
+import { channelOf, gatewayOf } from '../context.ts'
+import { jsonBody } from '../input.ts'
+import { CHANNEL, Routes } from '../route.ts'
 import { force } from '../schemas.ts'
 
 /** Jobs, taps and triggers, which have the same routes. */
-export const jobs = new Hono<AppEnv>()
+export const jobs = new Routes('Jobs, taps and triggers', CHANNEL)
 
 const anyObject = z.custom<object>(
   (value) => typeof value === 'object' && value !== null,
@@ -28,34 +28,81 @@ function withStatus(kind: JobKind, { job, state, nodes, calls }: JobReport): obj
   return { ...describe(job), status }
 }
 
-for (const kind of ['jobs', 'taps', 'triggers'] as const) {
-  jobs.get(`/${kind}`, needs('admin'), async (c) =>
-    c.json({ [kind]: (await gatewayOf(c.env).jobs.list(channelOf(c), kind)).map(describe) }),
+const KINDS = [
+  ['jobs', 'Job', jobText],
+  ['taps', 'Tap', tapText],
+  ['triggers', 'Trigger', triggerText],
+] as const
+
+for (const [kind, One, text] of KINDS) {
+  const one = One.toLowerCase()
+
+  jobs.get(
+    `/${kind}`,
+    {
+      id: `list${One}s`,
+      summary: `List the ${kind}`,
+      needs: 'admin',
+      gives: answers.listOf(kind, answers.job),
+    },
+    async (c) => c.json({ [kind]: (await gatewayOf(c.env).jobs.list(channelOf(c), kind)).map(describe) }),
   )
 
-  jobs.get(`/${kind}/:name`, needs('admin'), async (c) =>
-    c.json(withStatus(kind, await gatewayOf(c.env).jobs.get(channelOf(c), kind, c.req.param('name')))),
+  jobs.get(
+    `/${kind}/:name`,
+    {
+      id: `get${One}`,
+      summary: `Read a ${one}, and how it is doing`,
+      needs: 'admin',
+      gives: answers.jobStatus,
+    },
+    async (c, { path }) =>
+      c.json(withStatus(kind, await gatewayOf(c.env).jobs.get(channelOf(c), kind, path.name))),
   )
 
-  jobs.put(`/${kind}/:name`, needs('admin'), async (c) => {
-    const name = checked(sqlName, c.req.param('name'), `The ${kind.slice(0, -1)}'s name`)
-    const body = await jsonBody(c, anyObject)
-    const report = await gatewayOf(c.env).jobs.put(
-      channelOf(c),
-      kind,
-      name,
-      body,
-      queryString(c, force).force,
-    )
-    return c.json({ ...withStatus(kind, report), secret: report.job.secret })
-  })
-
-  jobs.post(`/${kind}/:name/resume`, needs('admin'), async (c) =>
-    c.json(withStatus(kind, await gatewayOf(c.env).jobs.resume(channelOf(c), kind, c.req.param('name')))),
+  jobs.put(
+    `/${kind}/:name`,
+    {
+      id: `put${One}`,
+      summary: `Submit a ${one}, or replace it`,
+      needs: 'admin',
+      path: { name: sqlName.describe(`The ${one}'s name`) },
+      query: force,
+      upload: { 'application/json': text },
+      gives: answers.jobStatus,
+    },
+    async (c, { path: { name }, query }) => {
+      // It is kept as it was written, so `text` is applied further in, with its nodes' own schemas.
+      const body = await jsonBody(c, anyObject)
+      const report = await gatewayOf(c.env).jobs.put(channelOf(c), kind, name, body, query.force)
+      return c.json({ ...withStatus(kind, report), secret: report.job.secret })
+    },
   )
 
-  jobs.delete(`/${kind}/:name`, needs('admin'), async (c) => {
-    await gatewayOf(c.env).jobs.delete(channelOf(c), kind, c.req.param('name'), queryString(c, force).force)
-    return c.body(null, 204)
-  })
+  jobs.post(
+    `/${kind}/:name/resume`,
+    {
+      id: `resume${One}`,
+      summary: `Start again what has failed in a ${one}`,
+      needs: 'admin',
+      gives: answers.jobStatus,
+    },
+    async (c, { path }) =>
+      c.json(withStatus(kind, await gatewayOf(c.env).jobs.resume(channelOf(c), kind, path.name))),
+  )
+
+  jobs.delete(
+    `/${kind}/:name`,
+    {
+      id: `delete${One}`,
+      summary: `Withdraw a ${one}, and delete what it has stored`,
+      needs: 'admin',
+      query: force,
+      gives: 204,
+    },
+    async (c, { path, query }) => {
+      await gatewayOf(c.env).jobs.delete(channelOf(c), kind, path.name, query.force)
+      return c.body(null, 204)
+    },
+  )
 }

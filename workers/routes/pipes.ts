@@ -1,7 +1,6 @@
-import { Hono } from 'hono'
 import { etag } from 'hono/etag'
 import { z } from 'zod'
-import { checked } from '../../src/checked.ts'
+import { pipeName } from '../../src/config/schemas.ts'
 import type { ChannelKey } from '../../src/edge/peers.ts'
 import type { StoredPipe } from '../../src/edge/scheduler/repository.ts'
 import type { Item } from '../../src/formats/feeds/item.ts'
@@ -10,15 +9,15 @@ import { importPipe } from '../../src/mashup/import.ts'
 import { PIPE_NAME } from '../../src/names.ts'
 import { Problem } from '../../src/problem.ts'
 import { formatTimestamp } from '../../src/values.ts'
-import { type AppContext, type AppEnv, channelOf, gatewayOf } from '../context.ts'
-import { needs } from '../guard.ts'
-import { queryString } from '../input.ts'
+import * as answers from '../answers.ts'
+import { type AppContext, channelOf, gatewayOf } from '../context.ts'
+import { CHANNEL, Routes } from '../route.ts'
+import { page } from '../schemas.ts'
 
 const MAX_PIPE_BYTES = 1024 * 1024
 
-export const pipes = new Hono<AppEnv>()
+export const pipes = new Routes('Pipes', CHANNEL)
 
-const pipeName = z.string().regex(PIPE_NAME, 'Use up to 63 letters, digits, _ and -')
 const runQuery = z
   .object({
     format: z.enum(['json', ...OUTPUT_FORMATS]).default('json'),
@@ -47,58 +46,118 @@ function describe({ name, pipe, dueAt, lastRun }: StoredPipe): object {
   return { name, ...pipe, status }
 }
 
-pipes.get('/pipes', needs('admin'), async (c) => {
-  const scheduler = gatewayOf(c.env).peers.scheduler(await keyOf(c))
-  const own = (await scheduler.pipes()).filter(({ name }) => PIPE_NAME.test(name))
-  return c.json({ pipes: own.map(describe), queue: await scheduler.status() })
-})
-
-pipes.get('/pipes/:name', needs('admin'), async (c) =>
-  c.json(
-    describe(
-      await gatewayOf(c.env)
-        .peers.scheduler(await keyOf(c))
-        .pipe(nameOf(c)),
-    ),
-  ),
+pipes.get(
+  '/pipes',
+  {
+    id: 'listPipes',
+    summary: 'List the pipes',
+    needs: 'admin',
+    gives: answers.listOf('pipes', answers.pipe, {
+      queue: z.object({ requests: z.int(), running: z.int() }),
+    }),
+  },
+  async (c) => {
+    const scheduler = gatewayOf(c.env).peers.scheduler(await keyOf(c))
+    const own = (await scheduler.pipes()).filter(({ name }) => PIPE_NAME.test(name))
+    return c.json({ pipes: own.map(describe), queue: await scheduler.status() })
+  },
 )
 
-pipes.put('/pipes/:name', needs('admin'), async (c) => {
-  const name = checked(pipeName, c.req.param('name'), "The pipe's name")
-  const body = new Uint8Array(await c.req.arrayBuffer())
-  if (body.length > MAX_PIPE_BYTES)
-    throw new Problem('too-large', `A pipe may be at most ${MAX_PIPE_BYTES} bytes.`)
-  return c.json(describe(await gatewayOf(c.env).pipes.put(channelOf(c), name, importPipe(body))))
-})
+pipes.get(
+  '/pipes/:name',
+  { id: 'getPipe', summary: 'Read a pipe', needs: 'admin', gives: answers.pipe },
+  async (c) =>
+    c.json(
+      describe(
+        await gatewayOf(c.env)
+          .peers.scheduler(await keyOf(c))
+          .pipe(nameOf(c)),
+      ),
+    ),
+)
 
-pipes.delete('/pipes/:name', needs('admin'), async (c) => {
-  await gatewayOf(c.env)
-    .peers.scheduler(await keyOf(c))
-    .deletePipe(nameOf(c))
-  return c.body(null, 204)
-})
+pipes.put(
+  '/pipes/:name',
+  {
+    id: 'putPipe',
+    summary: 'Store a pipe, a Yahoo! Pipes export or an OPML file',
+    needs: 'admin',
+    path: { name: pipeName.describe("The pipe's name") },
+    upload: {
+      'application/json': z
+        .looseObject({})
+        .describe('`{operators, output, params?, title?, schedule?}`, or an export'),
+      'text/x-opml': null,
+    },
+    gives: answers.pipe,
+  },
+  async (c, { path: { name } }) => {
+    const body = new Uint8Array(await c.req.arrayBuffer())
+    if (body.length > MAX_PIPE_BYTES)
+      throw new Problem('too-large', `A pipe may be at most ${MAX_PIPE_BYTES} bytes.`)
+    return c.json(describe(await gatewayOf(c.env).pipes.put(channelOf(c), name, importPipe(body))))
+  },
+)
 
-pipes.get('/pipes/:name/run', needs('listen'), etag(), async (c) => {
-  const { format, trace: traced, ...params } = queryString(c, runQuery)
-  const { json, warnings, trace, title } = await gatewayOf(c.env).pipes.run(channelOf(c), nameOf(c), params)
-  const items = new TextDecoder().decode(json)
-  c.header('cache-control', c.get('grant').anonymous ? 'no-cache' : 'private, no-cache')
-  if (format === 'json') {
-    // The items are JSON already, so they are not parsed only to be written again.
-    const rest = JSON.stringify({ warnings, trace: traced ? trace : undefined }).slice(1)
-    return c.body(`{"items":${items},${rest}`, 200, { 'content-type': 'application/json' })
-  }
-  const { body, contentType } = writeFeed(format, { title, url: c.req.url }, JSON.parse(items) as Item[])
-  return c.body(body, 200, { 'content-type': contentType, 'x-content-type-options': 'nosniff' })
-})
+pipes.delete(
+  '/pipes/:name',
+  { id: 'deletePipe', summary: 'Delete a pipe', needs: 'admin', gives: 204 },
+  async (c) => {
+    await gatewayOf(c.env)
+      .peers.scheduler(await keyOf(c))
+      .deletePipe(nameOf(c))
+    return c.body(null, 204)
+  },
+)
 
-pipes.get('/feeds', needs('admin'), async (c) => {
-  const { feeds, after } = await gatewayOf(c.env).pipes.feeds(channelOf(c), c.req.query('after') ?? '')
-  const described = feeds.map((feed) => ({
-    ...feed,
-    lastAttemptAt: time(feed.lastAttemptAt),
-    lastSuccessAt: time(feed.lastSuccessAt),
-    nextAttemptAt: time(feed.nextAttemptAt),
-  }))
-  return c.json({ feeds: described, after })
-})
+pipes.get(
+  '/pipes/:name/run',
+  {
+    id: 'runPipe',
+    summary: "Run a pipe. The rest of the query string is the pipe's parameters",
+    needs: 'listen',
+    query: runQuery,
+    headers: { 'If-None-Match': 'With the last ETag, the answer is 304 if nothing has changed' },
+    gives: {
+      'application/json': answers.run,
+      'application/rss+xml': null,
+      'application/atom+xml': null,
+      'application/feed+json': null,
+    },
+    use: etag(),
+  },
+  async (c, { query }) => {
+    const { format, trace: traced, ...params } = query
+    const { json, warnings, trace, title } = await gatewayOf(c.env).pipes.run(channelOf(c), nameOf(c), params)
+    const items = new TextDecoder().decode(json)
+    c.header('cache-control', c.get('grant').anonymous ? 'no-cache' : 'private, no-cache')
+    if (format === 'json') {
+      // The items are JSON already, so they are not parsed only to be written again.
+      const rest = JSON.stringify({ warnings, trace: traced ? trace : undefined }).slice(1)
+      return c.body(`{"items":${items},${rest}`, 200, { 'content-type': 'application/json' })
+    }
+    const { body, contentType } = writeFeed(format, { title, url: c.req.url }, JSON.parse(items) as Item[])
+    return c.body(body, 200, { 'content-type': contentType, 'x-content-type-options': 'nosniff' })
+  },
+)
+
+pipes.get(
+  '/feeds',
+  {
+    id: 'listFeeds',
+    summary: "List a page of feeds, with each one's health",
+    needs: 'admin',
+    query: page,
+    gives: answers.pageOf('feeds', answers.feed),
+  },
+  async (c, { query }) => {
+    const { feeds, after } = await gatewayOf(c.env).pipes.feeds(channelOf(c), query.after)
+    const described = feeds.map((feed) => ({
+      ...feed,
+      lastAttemptAt: time(feed.lastAttemptAt),
+      lastSuccessAt: time(feed.lastSuccessAt),
+      nextAttemptAt: time(feed.nextAttemptAt),
+    }))
+    return c.json({ feeds: described, after })
+  },
+)

@@ -1,18 +1,16 @@
-import { Hono } from 'hono'
-import { z } from 'zod'
 import type { Lease } from '../../src/edge/catalog/leases.ts'
 import { Problem } from '../../src/problem.ts'
 import { formatTimestamp } from '../../src/values.ts'
-import { type AppContext, type AppEnv, channelOf, gatewayOf } from '../context.ts'
-import { needs } from '../guard.ts'
-import { jsonBody, pathParts } from '../input.ts'
-import { clientId, leaseBody, subscribeBody } from '../schemas.ts'
+import * as answers from '../answers.ts'
+import { type AppContext, channelOf, gatewayOf } from '../context.ts'
+import { CHANNEL, Routes } from '../route.ts'
+import { clientId, leaseBody, page, subscribeBody } from '../schemas.ts'
 
 const PAGE_LEASES = 1000
 
-export const subscriptions = new Hono<AppEnv>()
+export const subscriptions = new Routes('Subscriptions', CHANNEL)
 
-const clientPath = z.object({ client: clientId })
+const clientPath = { client: clientId }
 
 function namedOnly(c: AppContext): boolean {
   return !c.get('grant').scopes.includes('query')
@@ -22,44 +20,82 @@ function describe({ expires, ...lease }: Lease): object {
   return { ...lease, expiresAt: formatTimestamp(expires) }
 }
 
-subscriptions.post('/subscriptions', needs('listen'), async (c) => {
-  const { client, profile, listening, freshMs, ...request } = await jsonBody(c, subscribeBody)
-  if (request.sql !== undefined && c.get('grant').anonymous) {
-    throw new Problem(
-      'unauthorized',
-      'SQL of your own needs a token with the query scope, even on a public channel.',
-    )
-  }
-  const subscriber = { client, profile, listening, freshMs, namedOnly: namedOnly(c) }
-  return c.json(await gatewayOf(c.env).subscriptions.subscribe(channelOf(c), request, subscriber))
-})
+subscriptions.post(
+  '/subscriptions',
+  {
+    id: 'subscribe',
+    summary: 'Subscribe to a named query or, with the query scope, to SQL',
+    needs: 'listen',
+    body: subscribeBody,
+    gives: answers.subscription,
+  },
+  async (c, { body }) => {
+    const { client, profile, listening, freshMs, ...request } = body
+    if (request.sql !== undefined && c.get('grant').anonymous) {
+      throw new Problem(
+        'unauthorized',
+        'SQL of your own needs a token with the query scope, even on a public channel.',
+      )
+    }
+    const subscriber = { client, profile, listening, freshMs, namedOnly: namedOnly(c) }
+    return c.json(await gatewayOf(c.env).subscriptions.subscribe(channelOf(c), request, subscriber))
+  },
+)
 
-subscriptions.put('/subscriptions/:client', needs('listen'), async (c) => {
-  const { queries, ...listener } = await jsonBody(c, leaseBody)
-  const subscriber = { ...listener, ...pathParts(c, clientPath), namedOnly: namedOnly(c) }
-  return c.json(await gatewayOf(c.env).subscriptions.renew(channelOf(c), queries, subscriber))
-})
+subscriptions.put(
+  '/subscriptions/:client',
+  {
+    id: 'renewLease',
+    summary: "Renew a phone's lease, for exactly these queries",
+    needs: 'listen',
+    path: clientPath,
+    body: leaseBody,
+    gives: answers.renewal,
+  },
+  async (c, { path: { client }, body }) => {
+    const { queries, ...listener } = body
+    const subscriber = { ...listener, client, namedOnly: namedOnly(c) }
+    return c.json(await gatewayOf(c.env).subscriptions.renew(channelOf(c), queries, subscriber))
+  },
+)
 
-subscriptions.delete('/subscriptions/:client', needs('listen'), async (c) => {
-  await gatewayOf(c.env).subscriptions.renew(channelOf(c), [], {
-    ...pathParts(c, clientPath),
-    profile: 'lte',
-    namedOnly: true,
-  })
-  return c.body(null, 204)
-})
+subscriptions.delete(
+  '/subscriptions/:client',
+  { id: 'endLease', summary: "End a phone's lease", needs: 'listen', path: clientPath, gives: 204 },
+  async (c, { path: { client } }) => {
+    await gatewayOf(c.env).subscriptions.renew(channelOf(c), [], {
+      client,
+      profile: 'lte',
+      namedOnly: true,
+    })
+    return c.body(null, 204)
+  },
+)
 
-subscriptions.get('/subscriptions', needs('admin'), async (c) => {
-  const { channels, peers } = gatewayOf(c.env)
-  const { key } = await channels.get(channelOf(c))
-  const leases = await peers.catalog(key).leases(c.req.query('after') ?? '', PAGE_LEASES)
-  return c.json({ subscriptions: leases.map(describe), after: leases[PAGE_LEASES - 1]?.client })
-})
+subscriptions.get(
+  '/subscriptions',
+  {
+    id: 'listLeases',
+    summary: 'List a page of leases',
+    needs: 'admin',
+    query: page,
+    gives: answers.pageOf('subscriptions', answers.lease),
+  },
+  async (c, { query }) => {
+    const { channels, peers } = gatewayOf(c.env)
+    const { key } = await channels.get(channelOf(c))
+    const leases = await peers.catalog(key).leases(query.after, PAGE_LEASES)
+    return c.json({ subscriptions: leases.map(describe), after: leases[PAGE_LEASES - 1]?.client })
+  },
+)
 
-subscriptions.get('/subscriptions/:client', needs('admin'), async (c) => {
-  const { channels, peers } = gatewayOf(c.env)
-  const { client } = pathParts(c, clientPath)
-  const lease = await peers.catalog((await channels.get(channelOf(c))).key).lease(client)
-  if (!lease) throw new Problem('not-found', `The client "${client}" has no lease.`)
-  return c.json(describe(lease))
-})
+subscriptions.get(
+  '/subscriptions/:client',
+  { id: 'getLease', summary: "Read a phone's lease", needs: 'admin', path: clientPath, gives: answers.lease },
+  async (c, { path: { client } }) => {
+    const { channels, peers } = gatewayOf(c.env)
+    const lease = await peers.catalog((await channels.get(channelOf(c))).key).lease(client)
+    if (!lease) throw new Problem('not-found', `The client "${client}" has no lease.`)
+    return c.json(describe(lease))
+  },
+)

@@ -1,33 +1,53 @@
-import { Hono } from 'hono'
-import { checked } from '../../src/checked.ts'
+import { typeBody } from '../../src/config/schemas.ts'
 import { sqlName } from '../../src/declarations.ts'
 import type { DescribedType } from '../../src/edge/types/registry.ts'
 import { declarationOf } from '../../src/schema.ts'
-import { type AppEnv, gatewayOf } from '../context.ts'
-import { needs } from '../guard.ts'
-import { jsonBody } from '../input.ts'
-import { typeBody } from '../schemas.ts'
+import * as answers from '../answers.ts'
+import { gatewayOf } from '../context.ts'
+import { Routes } from '../route.ts'
 
-export const types = new Hono<AppEnv>()
+export const types = new Routes('Types', '/v1/types')
 
 function describe(type: DescribedType): object {
   return { ...type, ...declarationOf(type), format: declarationOf(type.format) }
 }
 
-types.get('/', needs('admin'), async (c) =>
-  c.json({ types: (await gatewayOf(c.env).peers.directory().types()).map(describe) }),
+types.get(
+  '',
+  {
+    id: 'listTypes',
+    summary: 'List the types',
+    needs: 'admin',
+    gives: answers.listOf('types', answers.type),
+  },
+  async (c) => c.json({ types: (await gatewayOf(c.env).peers.directory().types()).map(describe) }),
 )
 
-types.get('/:name', needs('admin'), async (c) =>
-  c.json(describe(await gatewayOf(c.env).peers.directory().type(c.req.param('name')))),
+types.get(
+  '/:name',
+  { id: 'getType', summary: 'Read a type', needs: 'admin', gives: answers.type },
+  async (c, { path }) => c.json(describe(await gatewayOf(c.env).peers.directory().type(path.name))),
 )
 
-types.put('/:name', needs('admin'), async (c) => {
-  const name = checked(sqlName, c.req.param('name'), "The type's name")
-  return c.json(describe(await gatewayOf(c.env).types.put({ name, ...(await jsonBody(c, typeBody)) })))
-})
+types.put(
+  '/:name',
+  {
+    id: 'putType',
+    summary: 'Declare a type, or add columns to it and its streams',
+    needs: 'admin',
+    path: { name: sqlName.describe("The type's name") },
+    body: typeBody,
+    gives: answers.type,
+  },
+  async (c, { path, body }) =>
+    c.json(describe(await gatewayOf(c.env).types.put({ name: path.name, ...body }))),
+)
 
-types.delete('/:name', needs('admin'), async (c) => {
-  await gatewayOf(c.env).types.delete(c.req.param('name'))
-  return c.body(null, 204)
-})
+types.delete(
+  '/:name',
+  { id: 'deleteType', summary: 'Delete a type', needs: 'admin', gives: 204 },
+  async (c, { path }) => {
+    await gatewayOf(c.env).types.delete(path.name)
+    return c.body(null, 204)
+  },
+)

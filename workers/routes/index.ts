@@ -1,0 +1,39 @@
+import { openApiOf } from '../openapi.ts'
+import type { Routes } from '../route.ts'
+import { broadcast } from './broadcast.ts'
+import { channels } from './channels.ts'
+import { drafts } from './drafts.ts'
+import { inspection } from './inspection.ts'
+import { jobs } from './jobs.ts'
+import { operations } from './operations.ts'
+import { pipes } from './pipes.ts'
+import { queries } from './queries.ts'
+import { streams } from './streams.ts'
+import { subscriptions } from './subscriptions.ts'
+import { types } from './types.ts'
+
+/** What is listed here is served, and is in the OpenAPI document. */
+export const ROUTES: Routes[] = [
+  channels,
+  types,
+  streams,
+  queries,
+  subscriptions,
+  broadcast,
+  pipes,
+  jobs,
+  inspection,
+  drafts,
+  operations,
+]
+
+let document: object | undefined
+
+operations.get(
+  '/openapi.json',
+  { id: 'getOpenApi', summary: 'Read this document', needs: 'nothing' },
+  (c) => {
+    document ??= openApiOf(ROUTES)
+    return c.json(document)
+  },
+)

@@ -4,6 +4,7 @@ import { type Benchmark, printTable, rounded } from './benchmark.ts'
 
 const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
   ['dataflow', () => import('./dataflow/index.ts')],
+  ['engine', () => import('./engine/index.ts')],
   ['mashups', () => import('./mashups/index.ts')],
   ['placement', () => import('./placement/index.ts')],
 ])

@@ -32,6 +32,8 @@ export const LIMITS = {
   unpairedRows: 100_000,
   stepRows: 500_000,
   prefixRows: 1_000_000,
+  /** A Prefix with this many queries, or half its rows, is full, and new queries go to a sibling. */
+  prefixQueries: 1000,
   stepBytes: 16 * MB,
   keyframeBytes: 8 * MB,
 

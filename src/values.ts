@@ -42,6 +42,16 @@ export function canonicalJson(value: unknown): string {
   )
 }
 
+/** For many rows. Each object is a copy of one that has every field, which is quick, and is right even for `__proto__`. */
+export function objectMaker(columns: Column[]): (row: Row) => RowObject {
+  const blank = Object.fromEntries(columns.map(({ name }): [string, unknown] => [name, null]))
+  return (row) => {
+    const object = { ...blank }
+    for (let i = 0; i < columns.length; i++) object[columns[i].name] = toOutput(columns[i].type, row[i])
+    return object
+  }
+}
+
 export function toRowObject(columns: Column[], row: Row): RowObject {
   return Object.fromEntries(columns.map(({ name, type }, i) => [name, toOutput(type, row[i])]))
 }

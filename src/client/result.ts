@@ -3,13 +3,14 @@ import { Bag, consolidate, difference, expand } from '../operators/bag.ts'
 import { type Batch, EMPTY } from '../operators/operator.ts'
 import { type RowOrder, rowOrder } from '../operators/order.ts'
 import type { Row } from '../schema.ts'
-import { type RowObject, toRowObject } from '../values.ts'
+import { objectMaker, type RowObject } from '../values.ts'
 import type { Change } from './types.ts'
 
 /** A query's rows as the app sees them: a table's all, or a stream's newest. */
 export class Result {
   readonly output: Output
   readonly #order: RowOrder
+  readonly #make: (row: Row) => RowObject
   readonly #table = new Bag()
   #events: Row[] = []
   /** A stream's last rows to come together, which hold its newest window even when `keep` has let that go. */
@@ -21,6 +22,7 @@ export class Result {
   constructor(output: Output) {
     this.output = output
     this.#order = rowOrder(output.order)
+    this.#make = objectMaker(output.columns)
   }
 
   get rows(): RowObject[] {
@@ -74,7 +76,7 @@ export class Result {
   }
 
   #objectOf(row: Row): RowObject {
-    const object = this.#objects.get(row) ?? toRowObject(this.output.columns, row)
+    const object = this.#objects.get(row) ?? this.#make(row)
     this.#objects.set(row, object)
     return object
   }

@@ -66,7 +66,7 @@ class Sum implements Accumulator {
     }
     // Multiplying by a power of two is exact, and by any other weight is not.
     for (let rest = Math.abs(weight), power = 1; rest > 0; rest = Math.floor(rest / 2), power *= 2) {
-      if (rest % 2 === 1) this.#sum.add(term * power)
+      if (rest & 1) this.#sum.add(term * power)
     }
   }
 

@@ -1,6 +1,7 @@
 import type { AggregateCall, Expr } from '../graph/plan.ts'
 import type { Row, Value } from '../schema.ts'
 import { type Accumulator, accumulator } from './accumulators.ts'
+import { concat } from './bag.ts'
 import { compileExpr, compileKey, type Evaluate } from './expression.ts'
 import { rowOrder } from './order.ts'
 
@@ -101,7 +102,10 @@ export function sizeOf(group: Group): number {
 }
 
 export function resultOf(group: Group): Row {
-  return group.keys.concat(group.accumulators.map((each) => each.result()))
+  return concat(
+    group.keys,
+    group.accumulators.map((each) => each.result()),
+  )
 }
 
 /** In order of their keys, so that the order does not depend on where the operator ran. */

@@ -1,6 +1,6 @@
 import type { Expr, JoinSpec, Kind } from '../graph/plan.ts'
 import type { Row, Value } from '../schema.ts'
-import { Bag, consolidate, type Entry, toBatch } from './bag.ts'
+import { Bag, concat, consolidate, type Entry, toBatch } from './bag.ts'
 import { compileExpr, compileJoinKey, type Evaluate } from './expression.ts'
 import { type Batch, checkStepRows, type Operator, type OperatorOptions } from './operator.ts'
 import { rowOrder } from './order.ts'
@@ -22,17 +22,20 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
   const on = spec.on && compileExpr(spec.on)
   const padding: Row = spec.mark ? [false] : new Array(spec.rightWidth).fill(null)
   const inOrder = kind === 'events' && !spec.mark
+  const most = options.maxStepRows ?? Infinity
   let rows: Row[] = []
-  let weights: number[] = []
+  /** Absent while every row so far enters once. */
+  let weights: number[] | undefined
   let pairs = 0
   /** Counts each copy of a row, because weights multiply and operators further on spell them out. */
   let given = 0
 
   function emit(row: Row, weight: number): void {
+    if (weight !== 1) weights ??= rows.map(() => 1)
     rows.push(row)
-    weights.push(weight)
+    weights?.push(weight)
     given += Math.abs(weight)
-    checkStepRows(given, options, 'join')
+    if (given > most) checkStepRows(given, options, 'join')
   }
 
   /** Gives the total weight of the candidates that match, up to `enough`, and emits them `weight` times. */
@@ -41,12 +44,12 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
     for (const candidate of candidates) {
       if (matched >= enough) break
       pairs++
-      const joined = row.concat(candidate.row)
+      const joined = concat(row, candidate.row)
       if (on && on(joined) !== true) continue
       matched += candidate.weight
       if (weight !== 0) emit(joined, weight * candidate.weight)
     }
-    checkStepRows(pairs / PAIRS_PER_ROW, options, 'join')
+    if (pairs > most) checkStepRows(pairs / PAIRS_PER_ROW, options, 'join')
     return matched
   }
 
@@ -60,7 +63,7 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
         const before = pair(row, right.get(key), 0, Math.max(-gained, 0) + 1)
         if (before !== 0 && before + gained !== 0) continue
         const unmatched = before === 0 ? -weight : weight
-        emit(row.concat(padding), unmatched)
+        emit(concat(row, padding), unmatched)
         if (spec.mark) emit(row.concat(true), -unmatched)
       }
     }
@@ -77,13 +80,13 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
         const weight = input.weights ? input.weights[i] : 1
         const key = left.keyOf(row)
         const candidates = inOrder ? right.sorted(key) : right.get(key)
-        if (spec.mark) emit(row.concat(pair(row, candidates, 0, 1) > 0), weight)
-        else if (pair(row, candidates, weight) === 0 && spec.outer) emit(row.concat(padding), weight)
+        if (spec.mark) emit(concat(row, [pair(row, candidates, 0, 1) > 0]), weight)
+        else if (pair(row, candidates, weight) === 0 && spec.outer) emit(concat(row, padding), weight)
       }
       if (kind === 'table') left.addAll(input)
-      const output = { rows, weights: weights.some((w) => w !== 1) ? weights : undefined }
+      const output = { rows, weights }
       rows = []
-      weights = []
+      weights = undefined
       return kind === 'table' ? consolidate(output) : { ...output, watermark: input.watermark }
     },
     state: {

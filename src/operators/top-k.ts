@@ -20,6 +20,8 @@ export function topK(spec: TopKSpec): Operator {
   const partitionOf = compileKey((spec.partition ?? []).map((col) => ({ col })))
   const end = offset + spec.limit
   const keepsTies = rank !== undefined && rank.fn !== 'row_number'
+  /** Whether a row past the limit can never come back. */
+  const forgets = spec.over !== 'table' && !keepsTies
   const partitions = new Map<Value, Row[]>()
   let size = 0
 
@@ -52,14 +54,18 @@ export function topK(spec: TopKSpec): Operator {
 
   function byPartition({ rows, weights }: Batch): Map<Value, Entry[]> {
     const changes = new Map<Value, Entry[]>()
-    for (let i = 0; i < rows.length; i++)
-      addTo(changes, partitionOf(rows[i]), { row: rows[i], weight: weights ? weights[i] : 1 })
+    for (let i = 0; i < rows.length; i++) {
+      const key = partitionOf(rows[i])
+      const last = forgets ? partitions.get(key)?.[end - 1] : undefined
+      if (!last || compare(rows[i], last) < 0)
+        addTo(changes, key, { row: rows[i], weight: weights ? weights[i] : 1 })
+    }
     return changes
   }
 
   /** Changes `sorted` in place. */
   function update(sorted: Row[], changes: Entry[]): Row[] {
-    const capacity = spec.over === 'table' || keepsTies ? Infinity : end
+    const capacity = forgets ? end : Infinity
     const inserts: Row[] = []
     for (const { row, weight } of changes) {
       if (weight < 0) sorted.splice(positionOf(sorted, row), -weight)
@@ -67,8 +73,12 @@ export function topK(spec: TopKSpec): Operator {
         for (let copies = Math.min(weight, capacity); copies > 0; copies--) inserts.push(row)
       }
     }
-    const many = inserts.length > SPLICE_LIMIT
-    for (const row of inserts) sorted.splice(many ? sorted.length : positionOf(sorted, row), 0, row)
+    const many = inserts.length > SPLICE_LIMIT && capacity > SPLICE_LIMIT
+    for (const row of inserts) {
+      if (many) sorted.push(row)
+      else if (sorted.length < capacity || compare(row, sorted[capacity - 1]) < 0)
+        sorted.splice(positionOf(sorted, row), 0, row)
+    }
     if (many) sorted.sort(compare)
     if (spec.over !== 'table') sorted.length = leading(sorted).length
     return sorted

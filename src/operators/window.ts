@@ -1,5 +1,6 @@
 import type { WindowSpec } from '../graph/plan.ts'
 import type { Row } from '../schema.ts'
+import { concat } from './bag.ts'
 import type { Operator, OperatorOptions } from './operator.ts'
 import { windowed } from './panes.ts'
 
@@ -12,7 +13,7 @@ export function window(spec: WindowSpec, options: OperatorOptions): Operator {
       add(pane, row, weight) {
         for (let i = 0; i < weight; i++) pane.push(row)
       },
-      close: (panes, end) => ({ rows: panes.flatMap((pane) => pane.map((row) => [...row, end])) }),
+      close: (panes, end) => ({ rows: panes.flatMap((pane) => pane.map((row) => concat(row, [end]))) }),
       size: (pane) => pane.length,
       save: (pane) => [...pane],
       load: (saved) => [...(saved as Row[])],

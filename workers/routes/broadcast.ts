@@ -1,10 +1,11 @@
 import { z } from 'zod'
 import { PUSH_PROTOCOL } from '../../src/broadcast/format.ts'
 import { keyOf } from '../../src/edge/directory.ts'
-import { type KeepAlive, notYet } from '../../src/edge/gateway/cycles.ts'
+import { notYet } from '../../src/edge/gateway/cycles.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { Problem } from '../../src/problem.ts'
 import { type AppContext, channelOf, connectSocket, gatewayOf } from '../context.ts'
+import { keepAliveOf } from '../keep-alive.ts'
 import { CHANNEL, Routes } from '../route.ts'
 import { digits } from '../schemas.ts'
 import { keys, segments } from '../tuning.ts'
@@ -101,7 +102,7 @@ broadcast.get(
     }
     const key = keyOf({ name: channelOf(c), incarnation })
     const { cycles, selections } = gatewayOf(c.env)
-    const keepAlive: KeepAlive = (work) => c.executionCtx.waitUntil(work)
+    const keepAlive = keepAliveOf(c)
 
     if (ids) {
       const selecting = { ids, keys, from: number, through, until, mostBytes: most, waitMs: wait }

@@ -3,6 +3,7 @@ import { Problem } from '../../src/problem.ts'
 import { formatTimestamp } from '../../src/values.ts'
 import * as answers from '../answers.ts'
 import { type AppContext, channelOf, gatewayOf } from '../context.ts'
+import { keepAliveOf } from '../keep-alive.ts'
 import { CHANNEL, Routes } from '../route.ts'
 import { clientId, leaseBody, page, subscribeBody } from '../schemas.ts'
 
@@ -38,7 +39,9 @@ subscriptions.post(
       )
     }
     const subscriber = { client, profile, listening, freshMs, namedOnly: namedOnly(c) }
-    return c.json(await gatewayOf(c.env).subscriptions.subscribe(channelOf(c), request, subscriber))
+    return c.json(
+      await gatewayOf(c.env).subscriptions.subscribe(channelOf(c), request, subscriber, keepAliveOf(c)),
+    )
   },
 )
 
@@ -55,7 +58,9 @@ subscriptions.put(
   async (c, { path: { client }, body }) => {
     const { queries, ...listener } = body
     const subscriber = { ...listener, client, namedOnly: namedOnly(c) }
-    return c.json(await gatewayOf(c.env).subscriptions.renew(channelOf(c), queries, subscriber))
+    return c.json(
+      await gatewayOf(c.env).subscriptions.renew(channelOf(c), queries, subscriber, keepAliveOf(c)),
+    )
   },
 )
 
@@ -63,11 +68,8 @@ subscriptions.delete(
   '/subscriptions/:client',
   { id: 'endLease', summary: "End a phone's lease", needs: 'listen', path: clientPath, gives: 204 },
   async (c, { path: { client } }) => {
-    await gatewayOf(c.env).subscriptions.renew(channelOf(c), [], {
-      client,
-      profile: 'lte',
-      namedOnly: true,
-    })
+    const subscriber = { client, profile: 'lte', namedOnly: true }
+    await gatewayOf(c.env).subscriptions.renew(channelOf(c), [], subscriber, keepAliveOf(c))
     return c.body(null, 204)
   },
 )

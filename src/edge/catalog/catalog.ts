@@ -1,13 +1,8 @@
-import { beyond } from '../../graph/abilities.ts'
 import { type Cut, type CutAt, sameCut } from '../../graph/cuts.ts'
-import { keyingsOf } from '../../graph/keying.ts'
-import { pinsOf, type QueryShape } from '../../graph/pins.ts'
-import { graphOf, isSource, type Output, PLAN_FORMAT, type PlanNode } from '../../graph/plan.ts'
-import type { Abilities, PhonePlan, QueryRequest } from '../../graph/subscription.ts'
+import type { PlanNode } from '../../graph/plan.ts'
 import type { Job } from '../../jobs/job.ts'
 import { LIMITS } from '../../limits.ts'
-import { Problem } from '../../problem.ts'
-import { compile, type LocalTable } from '../../sql/compile.ts'
+import { Problem, type ProblemBody } from '../../problem.ts'
 import type { ChannelKey } from '../peers.ts'
 import type { Platform } from '../platform.ts'
 import type { PrefixPlan } from '../prefix/plan.ts'
@@ -15,6 +10,7 @@ import { Store } from '../store.ts'
 import type { StreamDefinition, WantedStream } from '../stream/definition.ts'
 import type { Format } from '../types/format.ts'
 import { Definitions, type DescribedQuery } from './definitions.ts'
+import { Desk, type PhoneAnswer, type PhoneCall } from './desk.ts'
 import { type Errand, Errands } from './errands.ts'
 import { type DescribedJob, Jobs } from './jobs.ts'
 import { type Audience, type Lease, Leases } from './leases.ts'
@@ -28,9 +24,6 @@ import { SharedGraph } from './shared-graph.ts'
 import { current, increment, MIGRATIONS } from './tables.ts'
 import { type Fit, fitsOf } from './widening.ts'
 
-/** A phone's terms. `namedOnly` is the listen scope. */
-export type Terms = Omit<Lease, 'queries' | 'expires'> & { leaseMs: number; namedOnly: boolean }
-
 /** What the Disseminator needs to know of the whole channel. */
 export interface Summary {
   version: number
@@ -39,6 +32,14 @@ export interface Summary {
   readers: Record<number, number>
   /** The segment ids as the planner has ordered them for a clustered cycle. */
   order: number[]
+}
+
+/** How much the edge runs, and for how many phones. */
+export interface Census {
+  queries: number
+  operators: number
+  prefixes: number
+  audience: (Pick<Audience, 'listening' | 'freshMs'> & { phones: number })[]
 }
 
 /** What the planner works from. */
@@ -221,47 +222,16 @@ export class Catalog {
     return this.#store.exists ? this.#errands.couriers() : []
   }
 
-  /** Compiles a query, shares what it can, and adds it to the phone's lease. */
-  subscribe(
-    request: Omit<QueryRequest, 'tables'> & { tables?: LocalTable[]; abilities?: Abilities },
-    terms: Terms,
-    cutAt: CutAt,
-  ): { plan: PhonePlan; air?: { query: number; prefix: { id: number; version: number }; version: number } } {
-    return this.#atomically(() => {
-      const text =
-        request.name === undefined
-          ? { sql: request.sql ?? '', tables: request.tables }
-          : this.#names.query(request.name)
-      const compiled = compile(text, this.#names, request.params ?? {})
-      const unknown = beyond(request.abilities, compiled.nodes, compiled)
-      const shared = this.#queries.intern(
-        compiled,
-        this.#definitions.originOf(compiled, text),
-        cutAt,
-        unknown,
-      )
-      if (!shared) return { plan: phonePlan(compiled.nodes, compiled, compiled.output) }
-
-      const { query, nodes } = shared
-      this.#lease(terms, [...(this.#leases.get(terms.client)?.queries ?? []), query.id])
-      const prefix = { id: query.prefix, version: this.#graph.versionOf(query.prefix) as number }
-      return {
-        plan: phonePlan(nodes, query, compiled.output),
-        air: { query: query.id, prefix, version: this.version() },
+  /** Answers phones' calls in order. One that is refused leaves the others as they are. */
+  attend(calls: PhoneCall[]): (PhoneAnswer | { problem: ProblemBody })[] {
+    const desk = new Desk(this.#parts, this.#leases, this.#platform.now())
+    return calls.map((call) => {
+      try {
+        return this.#atomically(() => desk.answer(call))
+      } catch (error) {
+        if (error instanceof Problem) return { problem: error.toJSON() }
+        throw error
       }
-    })
-  }
-
-  /** Renews a lease for exactly these queries, less any that are not on the air. */
-  renew(queries: number[], terms: Terms): { queries: number[]; version: number; changed: boolean } {
-    return this.#atomically(() => {
-      const before = this.version()
-      const allowed = queries.filter((id) => {
-        const query = this.#queries.get(id)
-        return query && query.listeners > 0 && (query.isNamed || !terms.namedOnly)
-      })
-      this.#lease(terms, allowed)
-      return { queries: allowed, version: this.version(), changed: this.version() > before }
     })
   }
 
@@ -273,9 +243,10 @@ export class Catalog {
     return this.#atomically(() => this.#leases.get(client))
   }
 
-  /** Ends what has expired, and removes the phones' queries that a Prefix had to stop. */
-  sweep(failed: number[] = []): void {
+  /** Ends what has expired, and removes the phones' queries that a Prefix had to stop. `rows` are what Prefixes hold. */
+  sweep(failed: number[] = [], rows: Record<number, number> = {}): void {
     this.#atomically(() => {
+      this.#graph.weigh(rows)
       const now = this.#platform.now()
       this.#leases.endExpired(now)
       this.#queries.removeExpired(now)
@@ -307,6 +278,17 @@ export class Catalog {
     return this.#atomically(() =>
       prefixPlanOf(this.#parts, channel, id, this.#graph.versionOf(id) ?? this.version()),
     )
+  }
+
+  census(): Census {
+    const count = (table: string): number =>
+      this.#store.exec<{ n: number }>(`SELECT count(*) AS n FROM ${table}`)[0].n
+    return this.#atomically(() => ({
+      queries: count('queries'),
+      operators: count('operators'),
+      prefixes: this.#graph.prefixes().length,
+      audience: this.#leases.audience(),
+    }))
   }
 
   survey(): Survey {
@@ -358,11 +340,6 @@ export class Catalog {
     return this.#store.record<number[]>('order') ?? []
   }
 
-  #lease({ client, profile, listening, freshMs, leaseMs }: Terms, queries: number[]): void {
-    const now = this.#platform.now()
-    this.#leases.put({ client, profile, listening, freshMs, queries, expires: now + leaseMs }, now)
-  }
-
   #atomically<T>(work: () => T): T {
     if (!this.#store.exists || this.#closed)
       throw new Problem('unknown-channel', 'The channel has been deleted.')
@@ -373,19 +350,5 @@ export class Catalog {
       Object.assign(this.#names, { streams, links, queries })
       throw error
     }
-  }
-}
-
-/** Pinned nodes are left out: a phone never runs them, and a private query's are not its business. */
-function phonePlan(nodes: PlanNode[], shape: QueryShape, output: Output): PhonePlan {
-  const graph = graphOf(nodes)
-  const pins = pinsOf(graph, shape)
-  return {
-    format: PLAN_FORMAT,
-    nodes: nodes.filter(({ id }) => (pins.get(id) ?? 'local') === 'local'),
-    root: shape.root,
-    output,
-    operators: nodes.filter((node) => !isSource(node)).length,
-    keyings: keyingsOf(graph, shape.root, pins),
   }
 }

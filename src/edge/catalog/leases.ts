@@ -78,6 +78,12 @@ export class Leases {
     return this.#cohorts('SELECT * FROM cohorts')
   }
 
+  /** How many phones listen in each way. */
+  audience(): (Pick<Audience, 'listening' | 'freshMs'> & { phones: number })[] {
+    return this.#store.exec(`SELECT json_extract(key, '$[1]') AS listening, json_extract(key, '$[3]') AS freshMs,
+      sum(size) AS phones FROM cohorts GROUP BY 1, 2`)
+  }
+
   /** As many of the largest cohorts as a planner has memory for. */
   largestCohorts(): (Audience & { size: number })[] {
     const sql = `SELECT key, size FROM (

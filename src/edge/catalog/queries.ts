@@ -74,7 +74,7 @@ export class Queries {
   ): { query: Query; nodes: PlanNode[] } | undefined {
     const key = prefixKey(compiled.nodes, compiled.root)
     if (key === undefined) return undefined
-    const prefix = this.#graph.prefixFor(key)
+    const prefix = this.#graph.siblingFor(key, compiled.nodes, compiled.root)
     const shared = this.#graph.intern(prefix, compiled.nodes)
     const idOf = (id: number): number => (shared.get(id) as PlanNode).id
     const nodes = [...shared.values()].sort((a, b) => a.id - b.id)

@@ -1,5 +1,7 @@
 import { signature } from '../../graph/builder.ts'
+import { needsHistory } from '../../graph/pins.ts'
 import { type Graph, graphOf, type Kind, type PlanNode, spine } from '../../graph/plan.ts'
+import { LIMITS } from '../../limits.ts'
 import type { Store } from '../store.ts'
 import { increment } from './tables.ts'
 
@@ -41,10 +43,39 @@ export class SharedGraph {
   /** Ids are never reused, so a Prefix that was removed never comes back. */
   prefixFor(key: string): number {
     const found = this.#store.first<{ id: number }>('SELECT id FROM prefixes WHERE key = ?', key)
-    if (found) return found.id
-    const id = increment(this.#store, 'id')
-    this.#store.exec('INSERT INTO prefixes VALUES (?, ?, 0)', id, key)
-    return id
+    return found?.id ?? this.#addPrefix(key)
+  }
+
+  /**
+   * The Prefix for a phone's query, among those with its key: one that has it or its running state
+   * already, since state never moves, or else the first with room.
+   */
+  siblingFor(key: string, nodes: PlanNode[], root: number): number {
+    const sql = `SELECT id, heavy OR (SELECT count(*) FROM queries WHERE prefix = prefixes.id) >= ? AS full
+      FROM prefixes WHERE key = ? ORDER BY id`
+    const siblings = this.#store.exec<{ id: number; full: number }>(sql, LIMITS.prefixQueries, key)
+    if (siblings.length === 1 && !siblings[0].full) return siblings[0].id
+    const graph = graphOf(nodes)
+    const held = siblings.map(({ id }) => this.#existing(id, nodes))
+    for (const wanted of [
+      root,
+      ...nodes
+        .filter((node) => needsHistory(graph, node))
+        .map(({ id }) => id)
+        .reverse(),
+    ]) {
+      const holder = held.findIndex((ids) => ids.has(wanted))
+      if (holder >= 0) return siblings[holder].id
+    }
+    return siblings.find(({ full }) => !full)?.id ?? this.#addPrefix(key)
+  }
+
+  /** Notes which of the measured Prefixes hold so much that they are to take no new query. */
+  weigh(rows: Record<number, number>): void {
+    for (const [id, held] of Object.entries(rows)) {
+      const heavy = Number(held >= LIMITS.prefixRows / 2)
+      this.#store.exec('UPDATE prefixes SET heavy = ?1 WHERE id = ?2 AND heavy <> ?1', heavy, Number(id))
+    }
   }
 
   prefixes(): { id: number; version: number }[] {
@@ -80,9 +111,8 @@ export class SharedGraph {
   /** Finds or adds one node. */
   add(prefix: number, spec: PlanNode['spec'], kind: Kind, inputs: number[]): number {
     const text = signature({ spec, inputs })
-    const sql = 'SELECT id FROM operators WHERE prefix = ? AND signature = ?'
-    const found = this.#store.first<{ id: number }>(sql, prefix, text)
-    if (found) return found.id
+    const found = this.#find(prefix, text)
+    if (found !== undefined) return found
     const id = increment(this.#store, 'id')
     this.#store.exec('INSERT INTO operators VALUES (?, ?, ?, ?, 0)', id, prefix, text, kind)
     return id
@@ -118,6 +148,31 @@ export class SharedGraph {
       if (!outlines.has(text)) outlines.set(text, JSON.parse(text) as PlanNode['spec'])
       return outlines.get(text) as PlanNode['spec']
     })
+  }
+
+  #addPrefix(key: string): number {
+    const id = increment(this.#store, 'id')
+    this.#store.exec('INSERT INTO prefixes (id, key, version) VALUES (?, ?, 0)', id, key)
+    return id
+  }
+
+  #find(prefix: number, text: string): number | undefined {
+    const sql = 'SELECT id FROM operators WHERE prefix = ? AND signature = ?'
+    return this.#store.first<{ id: number }>(sql, prefix, text)?.id
+  }
+
+  /** The shared ids of those nodes that a Prefix has already, by their own. */
+  #existing(prefix: number, nodes: PlanNode[]): Map<number, number> {
+    const ids = new Map<number, number>()
+    for (const { id, spec, inputs } of nodes) {
+      if (!inputs.every((input) => ids.has(input))) continue
+      const found = this.#find(
+        prefix,
+        signature({ spec, inputs: inputs.map((input) => ids.get(input) as number) }),
+      )
+      if (found !== undefined) ids.set(id, found)
+    }
+    return ids
   }
 
   #operators(

@@ -31,6 +31,8 @@ interface Head {
   next: number
   /** Ticks at which some prefix had new input, which is what rates are measured against. */
   ticks: number
+  /** The Prefixes' answers that ticks have taken. */
+  productions?: number
   tickedAt: number
   publishedBytes: number
   /** The Catalog's version as last pulled, and as last heard of. */
@@ -49,6 +51,7 @@ export interface CycleRead {
 }
 
 export interface BroadcastStatus extends Pick<Head, 'next' | 'ticks' | 'publishedBytes'> {
+  productions: number
   oldest: number
   relays: number
   sockets: number
@@ -125,7 +128,8 @@ export class Disseminator {
   async tend(version: number): Promise<void> {
     this.#armedAt = Infinity
     this.#trim()
-    this.wake(version)
+    if (Math.max(version, this.#head.heard) > this.#head.version) this.wake(version)
+    else await this.#armIfDue()
     await this.#pull()
     await Promise.all(
       [...this.#producers.values()].map((each) => each.install(this.#head.ticks).catch(this.#report)),
@@ -168,11 +172,7 @@ export class Disseminator {
     this.#arm(
       [...this.#producers.values()].reduce((due, producer) => Math.min(due, producer.dueAt()), unheard),
     )
-    const retry = (at: number): void => this.#stored && this.#arm(at)
-    await this.#platform.within(
-      PATIENCE_MS.least,
-      this.#relays.feed(head.channel, () => this.#stored?.next ?? 0, retry),
-    )
+    await this.#feedRelays()
   }
 
   /** Where a new socket is to go. */
@@ -201,10 +201,11 @@ export class Disseminator {
   }
 
   status(): BroadcastStatus {
-    const { next, ticks, publishedBytes } = this.#head
+    const { next, ticks, productions = 0, publishedBytes } = this.#head
     return {
       next,
       ticks,
+      productions,
       publishedBytes,
       oldest: this.#cycles.oldest() ?? next,
       relays: this.#relays.count,
@@ -230,6 +231,21 @@ export class Disseminator {
   }
 
   readonly #report = (error: unknown): void => this.#platform.report(error)
+
+  #feedRelays(): Promise<void> {
+    const retry = (at: number): void => this.#stored && this.#arm(at)
+    const feeding = this.#relays.feed(this.#head.channel, () => this.#stored?.next ?? 0, retry)
+    return this.#platform.within(PATIENCE_MS.least, feeding)
+  }
+
+  /** Looks for itself whether there is anything to do, so that an idle channel has no alarm. */
+  async #armIfDue(): Promise<void> {
+    const heads = this.#streamHeads()
+    const times = await Promise.all([...this.#producers.values()].map((producer) => producer.check(heads)))
+    const due = times.reduce((least, time) => Math.min(least, time), Infinity)
+    if (due < Infinity) this.#arm(due)
+    await this.#feedRelays()
+  }
 
   /** Learns from the Catalog which prefixes there should be. They are stored before any is installed. */
   #pull(): Promise<void> {
@@ -274,6 +290,7 @@ export class Disseminator {
     const head = {
       ...this.#head,
       ticks: this.#head.ticks + Number(producers.some((producer) => producer.tookInput)),
+      productions: (this.#head.productions ?? 0) + producers.filter(({ arrived }) => arrived).length,
     }
     const { organization, periodMs } = head.settings
     const time = this.#platform.now()

@@ -59,6 +59,12 @@ export class Producer {
     return Math.min(dueAt ?? Infinity, this.#windowDueAt)
   }
 
+  /** The same, having asked its streams. If they do not answer, a tick is to find out why. */
+  async check(heads: StreamHeads): Promise<number> {
+    if (this.#busy || this.#failures > 0 || this.dueAt() === 0) return this.#busy ? 0 : this.dueAt()
+    return (await this.#hasInput(heads).catch(() => true)) ? 0 : this.dueAt()
+  }
+
   /** With nothing to install it does not wait its turn, which a slow element may put off for minutes. */
   async install(tick: number): Promise<void> {
     if (this.state.installed < this.state.wanted) await this.#lane.run(() => this.#install(tick))

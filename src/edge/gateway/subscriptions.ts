@@ -1,13 +1,21 @@
 import type { CutAt } from '../../graph/cuts.ts'
-import type { Grant, Listener, Subscription } from '../../graph/subscription.ts'
+import type { Grant, Listener, PhonePlan, Subscription } from '../../graph/subscription.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
 import { didYouMean } from '../../suggest.ts'
-import type { Catalog, Terms } from '../catalog/catalog.ts'
-import type { Peers } from '../peers.ts'
-import type { Clock } from '../platform.ts'
+import type { PhoneAnswer, PhoneCall, Terms, Wanted } from '../catalog/desk.ts'
+import type { ChannelKey, Peers } from '../peers.ts'
+import { answerWithin, type Clock } from '../platform.ts'
 import { type ChannelSettings, profilesOf } from '../settings.ts'
+import { Batches } from './batches.ts'
 import type { Channels } from './channels.ts'
+import type { KeepAlive } from './cycles.ts'
+
+/** A Prefix that has a long past to replay may take this long over a new query. */
+const ADMISSION_MS = 120_000
+
+/** `told` settles once the Disseminator knows, with the cycle from which a new subscriber is to listen. */
+type Answered = PhoneAnswer & { told: Promise<number> }
 
 export type Subscriber = Listener & { client: string; namedOnly: boolean }
 
@@ -21,20 +29,23 @@ export class Subscriptions {
   readonly #peers: Peers
   readonly #clock: Clock
   readonly #channels: Channels
+  readonly #batches: Batches<PhoneCall, Answered>
 
   constructor(peers: Peers, clock: Clock, channels: Channels) {
     this.#clock = clock
     this.#peers = peers
     this.#channels = channels
+    this.#batches = new Batches(clock)
   }
 
   /** When this answers, the query is running and its keyframe can be fetched. */
   subscribe(
     channel: string,
-    request: Parameters<Catalog['subscribe']>[0],
+    wanted: Wanted,
     subscriber: Subscriber,
+    keepAlive: KeepAlive,
   ): Promise<Subscription> {
-    if (subscriber.namedOnly && request.name === undefined) {
+    if (subscriber.namedOnly && wanted.name === undefined) {
       throw new Problem(
         'forbidden',
         'SQL of your own needs a token with the query scope. Watch a named query instead.',
@@ -42,22 +53,70 @@ export class Subscriptions {
     }
     return this.#channels.using(channel, async ({ key, incarnation, settings }) => {
       const terms = termsOf(subscriber, settings)
-      const { plan, air } = await this.#peers.catalog(key).subscribe(request, terms, firstCut(settings))
+      const answer = await this.#call(key, { wanted, terms, cutAt: firstCut(settings) }, keepAlive)
+      const { plan, air, cycle } = answer as typeof answer & { plan: PhonePlan }
       if (!air) return { plan }
-      const cycle = await this.#peers.disseminator(key).admit(air.version, air.prefix)
       const place = { query: air.query, prefix: air.prefix.id, incarnation, cycle }
       return { plan, air: { ...place, ...this.#grant(terms, settings) } }
     })
   }
 
   /** Makes `queries` the phone's whole lease, and gives those that are still on the air. */
-  renew(channel: string, queries: number[], subscriber: Subscriber): Promise<Grant & { queries: number[] }> {
+  renew(
+    channel: string,
+    queries: number[],
+    subscriber: Subscriber,
+    keepAlive: KeepAlive,
+  ): Promise<Grant & { queries: number[] }> {
     return this.#channels.using(channel, async ({ key, settings }) => {
       const terms = termsOf(subscriber, settings)
-      const renewed = await this.#peers.catalog(key).renew(queries, terms)
-      if (renewed.changed) await this.#peers.disseminator(key).wake(renewed.version)
-      return { queries: renewed.queries, ...this.#grant(terms, settings) }
+      const answer = await this.#call(key, { queries, terms }, keepAlive)
+      return { queries: answer.queries ?? [], ...this.#grant(terms, settings) }
     })
+  }
+
+  /** However many phones call at once, the Catalog has one call at a time from each isolate. */
+  async #call(
+    key: ChannelKey,
+    call: PhoneCall,
+    keepAlive: KeepAlive,
+  ): Promise<PhoneAnswer & { cycle: number }> {
+    const { told, ...answer } = await this.#batches.run(
+      key,
+      call,
+      (calls) => this.#send(key, calls, keepAlive),
+      keepAlive,
+    )
+    const cycle = await answerWithin(this.#clock, ADMISSION_MS, told)
+    if (cycle === undefined) throw new Problem('unavailable', 'The query did not start in time.')
+    return { ...answer, cycle }
+  }
+
+  /** The next batch does not wait for the Disseminator, so a slow Prefix holds up only its own phones. */
+  async #send(
+    key: ChannelKey,
+    calls: PhoneCall[],
+    keepAlive: KeepAlive,
+  ): Promise<PromiseSettledResult<Answered>[]> {
+    const answers = await this.#peers.catalog(key).attend(calls)
+    const given = answers.flatMap((answer) => ('problem' in answer ? [] : [answer]))
+    const version = Math.max(0, ...given.map((answer) => answer.version ?? 0))
+    const disseminator = this.#peers.disseminator(key)
+    // A later answer has a later version of its Prefix.
+    const prefixes = new Map(given.flatMap(({ air }) => (air ? [[air.prefix.id, air.prefix] as const] : [])))
+    const admitted = new Map([...prefixes].map(([id, prefix]) => [id, disseminator.admit(version, prefix)]))
+    const woken = Promise.resolve(admitted.size === 0 && version > 0 && disseminator.wake(version)).then(
+      () => 0,
+    )
+    keepAlive(Promise.allSettled([woken, ...admitted.values()]))
+    return answers.map((answer) =>
+      'problem' in answer
+        ? { status: 'rejected', reason: Problem.from(answer.problem) }
+        : {
+            status: 'fulfilled',
+            value: { ...answer, told: admitted.get(answer.air?.prefix.id ?? 0) ?? woken },
+          },
+    )
   }
 
   #grant({ listening, leaseMs, profile }: Terms, settings: ChannelSettings): Grant {

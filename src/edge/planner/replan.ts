@@ -53,16 +53,17 @@ async function measure(
 
   const forecasts: Forecasts = {}
   const failed: number[] = []
+  const rows: Record<number, number> = {}
   const { prefixes } = await catalog.summary()
   // A prefix that does not answer is left unmeasured, so its queries stay where they are.
-  for (const result of await Promise.allSettled(
-    prefixes.map(({ id }) => peers.prefix(channel, id).measure(ticks)),
-  )) {
+  const results = await Promise.allSettled(prefixes.map(({ id }) => peers.prefix(channel, id).measure(ticks)))
+  for (const [i, result] of results.entries()) {
     if (result.status === 'rejected') continue
+    if (result.value.rows !== undefined) rows[prefixes[i].id] = result.value.rows
     Object.assign(forecasts, forecast(before?.forecasts ?? {}, result.value.rates))
     failed.push(...Object.keys(result.value.failed).map(Number))
   }
-  await catalog.sweep(failed)
+  await catalog.sweep(failed, rows)
 
   const ticked = before !== undefined && ticks > before.ticks
   const ticksPerMs = ticked

@@ -12,10 +12,11 @@ import {
   windowingOf,
 } from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
-import { type Apply, type Flows, type Operators, runStep } from '../../operators/dataflow.ts'
+import type { Apply, Flows, Operators } from '../../operators/dataflow.ts'
 import { createEdgeOperator } from '../../operators/edge.ts'
 import { type Batch, EMPTY, type Operator } from '../../operators/operator.ts'
 import { newestClosedEnd } from '../../operators/panes.ts'
+import { Stepper } from '../../operators/stepper.ts'
 import { Problem } from '../../problem.ts'
 import type { Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
@@ -47,9 +48,12 @@ export class Engine {
   readonly historic: PlanNode[]
   /** Each node on the air, with the nodes that phones run on its output and that go by its watermark. */
   readonly onAir = new Map<number, PlanNode[]>()
+  /** What its operators held when they last ran. */
+  rows = 0
   readonly #nodes: PlanNode[]
   readonly #sources: Sources
   readonly #create: (node: PlanNode) => Operator
+  #stepper: Stepper | undefined
 
   /** Takes over those of `running` that it needs. The others come with `start`. */
   constructor(
@@ -118,15 +122,15 @@ export class Engine {
     return { failures: this.#withinMemory(failures), newborn, since: new Map([...since, ...replay.cutShort]) }
   }
 
-  /** `flows` gains every operator's output. An operator that fails stops only what depends on it. */
+  /** `flows` gains the operators' outputs. An operator that fails stops only what depends on it. */
   async step(flows: Flows): Promise<Failures> {
     const failures: Failures = new Map()
-    const apply = guarded(failures)
-    for (const node of this.#nodes) {
-      const operator = this.operators.get(node.id)
-      if (operator?.prepare) await operator.prepare(node.inputs.map((id) => flows.get(id) ?? EMPTY))
-      if (operator) runStep([node], this.operators, flows, apply)
-    }
+    this.#stepper ??= new Stepper(
+      this.#nodes,
+      this.operators,
+      this.queries.flatMap(({ job, roots }) => (job ? roots : [])),
+    )
+    await this.#stepper.step(flows, guarded(failures))
     return this.#withinMemory(failures)
   }
 
@@ -211,10 +215,10 @@ export class Engine {
 
   /** Gives up the largest operators until the rest fit. */
   #withinMemory(failures: Failures): Failures {
-    const sizes = [...this.operators].flatMap(([id, { state }]) =>
-      state ? [{ id, size: state.size() }] : [],
-    )
+    const sizes: { id: number; size: number }[] = []
+    for (const [id, { state }] of this.operators) if (state) sizes.push({ id, size: state.size() })
     let total = sizes.reduce((sum, { size }) => sum + size, 0)
+    this.rows = total
     if (total <= LIMITS.prefixRows) return failures
     for (const { id, size } of sizes.sort((a, b) => b.size - a.size)) {
       if (total <= LIMITS.prefixRows) break

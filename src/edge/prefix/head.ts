@@ -1,6 +1,5 @@
 import type { ProblemBody } from '../../problem.ts'
 import type { Progress } from './intake.ts'
-import type { Meters } from './meters.ts'
 import type { Outlets } from './outlets.ts'
 
 /** All that changes from step to step, stored as one record. */
@@ -12,7 +11,8 @@ export interface Head extends Progress {
   failed: Record<number, ProblemBody>
   /** By node id, the time from which a checkpointed operator counts. */
   since: Record<number, number>
-  meters: Meters
+  /** The rows and groups that its operators hold. */
+  rows?: number
   outlets: Outlets
   /** The number of the last delivery. */
   delivered: number
@@ -21,7 +21,7 @@ export interface Head extends Progress {
 }
 
 export function firstHead(): Head {
-  const nothing = { positions: {}, lastSteps: {}, failed: {}, since: {}, meters: {}, outlets: {}, begun: [] }
+  const nothing = { positions: {}, lastSteps: {}, failed: {}, since: {}, outlets: {}, begun: [] }
   return { step: 0, time: 0, delivered: 0, ...nothing }
 }
 

@@ -3,6 +3,7 @@ import { LIMITS } from '../../limits.ts'
 import type { Flows } from '../../operators/dataflow.ts'
 import type { Batch } from '../../operators/operator.ts'
 import { newestClosedEnd } from '../../operators/panes.ts'
+import type { Store } from '../store.ts'
 import { encodeIfFits } from './encoding.ts'
 import { type Progress, watermarkOf } from './intake.ts'
 import { drivingStream } from './sources.ts'
@@ -12,6 +13,8 @@ const SEGMENT_OVERHEAD_BYTES = 13
 /** An output that is not broadcast is encoded at one step in this many, to learn its size. */
 const SAMPLE_EVERY = 8
 const SAMPLE_ROWS = 2000
+/** A large graph's meters outweigh all else that a step stores, so they are stored only this often. */
+const SAVE_EVERY_MS = 5000
 
 /** A node's output, on average, for each tick of the Disseminator. */
 export interface Rate {
@@ -35,60 +38,89 @@ interface Meter {
   rate?: Rate
 }
 
-/** By node id. Plain JSON, stored with each step. */
-export type Meters = Record<number, Meter>
-
 export interface Moment {
   tick: number
   step: number
   progress: Progress
 }
 
-/** Keeps the meters of nodes still in the graph, and starts one for each new node. */
-export function metersFor(graph: Graph, meters: Meters, now: Moment): Meters {
-  return Object.fromEntries([...graph.keys()].map((id) => [id, meters[id] ?? start(graph, id, now)]))
-}
+/** Counts what leaves each node of a Prefix. An eviction loses the last few seconds, which only blurs a forecast. */
+export class Meters {
+  readonly #store: Store
+  #meters: Record<number, Meter>
+  #savedAt = -Infinity
 
-/** Counts one step. `sent` has the size of each output that was encoded anyway. */
-export function count(meters: Meters, flows: Flows, sent: Map<number, number>): void {
-  for (const [id, batch] of flows) {
-    const meter = meters[id]
-    if (!meter || batch.rows.length === 0) continue
-    if (sent.has(id) || meter.segments % SAMPLE_EVERY === 0) {
-      meter.sampledRows += batch.rows.length
-      meter.sampledBytes += sent.get(id) ?? sizeOf(batch)
-    }
-    meter.rows += batch.rows.length
-    meter.segments++
+  constructor(store: Store) {
+    this.#store = store
+    this.#meters = store.record('meters') ?? {}
   }
-}
 
-/**
- * Ends each meter's interval and gives the latest rates. An interval goes on while there has been
- * no step in it, or no close of the window before the node: otherwise a long window would look free.
- */
-export function read(graph: Graph, meters: Meters, now: Moment): Record<number, Rate> {
-  const rates: Record<number, Rate> = {}
-  for (const id of graph.keys()) {
-    const meter = meters[id]
-    const ticks = now.tick - meter.tick
-    const closed = closedAt(graph, id, now.progress)
-    // A stream's first watermark passes the ends of windows that never had events.
-    if (meter.closed === null && meter.rows === 0) meter.closed = closed ?? null
-    if (ticks > 0 && now.step > meter.step && (closed === undefined || closed !== meter.closed)) {
-      const bytes = meter.rows && (meter.rows * meter.sampledBytes) / meter.sampledRows
-      const rate = {
-        rows: meter.rows / ticks,
-        bytes: (bytes + meter.segments * SEGMENT_OVERHEAD_BYTES) / ticks,
-        presence: Math.min(1, meter.segments / ticks),
-        tick: now.tick,
+  /** Keeps the meters of nodes still in the graph, and starts one for each new node. */
+  follow(graph: Graph, now: Moment): void {
+    this.#meters = Object.fromEntries(
+      [...graph.keys()].map((id) => [id, this.#meters[id] ?? start(graph, id, now)]),
+    )
+    this.#savedAt = -Infinity
+  }
+
+  /** Counts one step. `sent` has the size of each output that was encoded anyway. */
+  count(flows: Flows, sent: Map<number, number>): void {
+    for (const [id, batch] of flows) {
+      const meter = this.#meters[id]
+      if (!meter || batch.rows.length === 0) continue
+      if (sent.has(id) || meter.segments % SAMPLE_EVERY === 0) {
+        meter.sampledRows += batch.rows.length
+        meter.sampledBytes += sent.get(id) ?? sizeOf(batch)
       }
-      meters[id] = { ...start(graph, id, now), rate }
+      meter.rows += batch.rows.length
+      meter.segments++
     }
-    const { rate } = meters[id]
-    if (rate) rates[id] = rate
   }
-  return rates
+
+  /** Stores them, unless it has lately. */
+  save(now: number): void {
+    if (now - this.#savedAt < SAVE_EVERY_MS) return
+    this.#store.putRecord('meters', this.#meters)
+    this.#savedAt = now
+  }
+
+  /**
+   * Ends each meter's interval and gives the latest rates. An interval goes on while there has been
+   * no step in it, or no close of the window before the node: otherwise a long window would look free.
+   */
+  read(graph: Graph, now: Moment): Record<number, Rate> {
+    const meters = this.#meters
+    const rates: Record<number, Rate> = {}
+    let changed = false
+    for (const id of graph.keys()) {
+      const meter = meters[id]
+      const ticks = now.tick - meter.tick
+      const closed = closedAt(graph, id, now.progress)
+      // A stream's first watermark passes the ends of windows that never had events.
+      if (meter.closed === null && meter.rows === 0 && typeof closed === 'number') {
+        meter.closed = closed
+        changed = true
+      }
+      if (ticks > 0 && now.step > meter.step && (closed === undefined || closed !== meter.closed)) {
+        meters[id] = { ...start(graph, id, now), rate: rateOf(meter, ticks, now.tick) }
+        changed = true
+      }
+      const { rate } = meters[id]
+      if (rate) rates[id] = rate
+    }
+    if (changed) this.#store.transaction(() => this.#store.putRecord('meters', meters))
+    return rates
+  }
+}
+
+function rateOf({ rows, segments, sampledRows, sampledBytes }: Meter, ticks: number, tick: number): Rate {
+  const bytes = rows && (rows * sampledBytes) / sampledRows
+  return {
+    rows: rows / ticks,
+    bytes: (bytes + segments * SEGMENT_OVERHEAD_BYTES) / ticks,
+    presence: Math.min(1, segments / ticks),
+    tick,
+  }
 }
 
 function start(graph: Graph, id: number, { tick, step, progress }: Moment): Meter {

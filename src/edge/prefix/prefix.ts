@@ -15,7 +15,7 @@ import { Engine, type Failures } from './engine.ts'
 import { firstHead, type Head, only } from './head.ts'
 import type { Intake } from './intake.ts'
 import { Keyframes } from './keyframes.ts'
-import * as meters from './meters.ts'
+import { Meters, type Rate } from './meters.ts'
 import { Outbox, type Step } from './outbox.ts'
 import { noteGap, type Outflow, openings, outflowOf, outletsFor, refusal, sizesOf } from './outlets.ts'
 import { type PrefixPlan, type PrefixQuery, resumedIn, streamsFeeding, takesAway } from './plan.ts'
@@ -44,8 +44,10 @@ export interface Production {
 }
 
 export interface Measurement {
-  rates: Record<number, meters.Rate>
+  rates: Record<number, Rate>
   failed: Record<number, ProblemBody>
+  /** What its operators held at its last step. */
+  rows?: number
 }
 
 /** One shared prefix and the edge's side of the queries that share it. It advances in atomic steps. */
@@ -60,6 +62,7 @@ export class Prefix {
   readonly #lane = new Lane()
   readonly #keyframes = new Keyframes()
   #checkpoints!: Checkpoints
+  #meters!: Meters
   #plan: PrefixPlan | undefined
   #head!: Head
   #engine: Engine | undefined
@@ -97,6 +100,7 @@ export class Prefix {
       await this.#attachments.attach(plan, engine.inputs.spans, head)
       const { failures, newborn, since } = await engine.start(head, this.#checkpoints)
       Object.assign(head.since, Object.fromEntries(since))
+      head.rows = engine.rows
       const elements = engine.elements.resume(
         resumed.flatMap(({ roots }) => roots),
         head,
@@ -114,7 +118,7 @@ export class Prefix {
       const steps = intoSteps(marks)
       this.#engine = this.#build(engine.operators)
       const { graph, operators } = this.#engine
-      head.meters = meters.metersFor(graph, head.meters, {
+      this.#meters.follow(graph, {
         tick,
         step: head.step + steps.length,
         progress: head,
@@ -215,10 +219,12 @@ export class Prefix {
     return this.#exclusively(async () => {
       if (!this.#plan) return { rates: {}, failed: {} }
       const head = this.#head
-      const before = JSON.stringify(head.meters)
-      const rates = meters.read(this.#build().graph, head.meters, { tick, step: head.step, progress: head })
-      if (JSON.stringify(head.meters) !== before) this.#store.putRecord('head', head)
-      return { rates, failed: head.failed }
+      const rates = this.#meters.read((this.#engine ?? this.#build()).graph, {
+        tick,
+        step: head.step,
+        progress: head,
+      })
+      return { rates, failed: head.failed, rows: head.rows }
     })
   }
 
@@ -245,6 +251,7 @@ export class Prefix {
     this.#plan = this.#store.record('plan')
     this.#head = this.#store.record('head') ?? firstHead()
     this.#checkpoints = new Checkpoints(this.#store)
+    this.#meters = new Meters(this.#store)
     this.#engine = undefined
     this.#keyframes.forget()
   }
@@ -287,7 +294,7 @@ export class Prefix {
     )
     await this.#catchUp()
 
-    const { step, failed, since } = this.#head
+    const { step, failed, since, lastSteps } = this.#head
     if (failed[id]) return Problem.from(failed[id])
     const query = this.#live().find((each) => each.id === id)
     if (!query?.cut) return leftTheAir()
@@ -295,10 +302,8 @@ export class Prefix {
     if (made) return made
     const payload = await (await this.#running()).keyframe(query, query.cut, this.#head, since).catch(refusal)
     if (payload instanceof Problem) return payload
-    const segment = encodeSegment(
-      { kind: 'keyframe', id, bucket: 0, step, previous: 0, planVersion },
-      payload,
-    )
+    const previous = Math.max(...[id, ...query.cut].map((each) => lastSteps[each] ?? 0))
+    const segment = encodeSegment({ kind: 'keyframe', id, bucket: 0, step, previous, planVersion }, payload)
     return this.#keyframes.keep(id, segment)
   }
 
@@ -330,8 +335,8 @@ export class Prefix {
     const sizes = this.#runsJobs
       ? sizesOf(flows)
       : new Map(payloads.map(({ id, bytes }) => [id, bytes.length]))
-    meters.count(this.#head.meters, flows, sizes)
-    Object.assign(this.#head, after)
+    this.#meters.count(flows, sizes)
+    Object.assign(this.#head, after, { rows: engine.rows })
     const ends = this.#stop(engine, failures, oversized)
     const going = engine.queries.filter(({ id }) => !this.#head.failed[id])
     const misled = (gaps.length > 0 ? going : []).filter(
@@ -431,6 +436,7 @@ export class Prefix {
           this.#outbox.add({ step, segments, marks: payloads.some(({ kind }) => kind !== 'rows') })
       }
       this.#store.putRecord('head', head)
+      this.#meters.save(this.#platform.now())
       alsoWrite()
     })
   }

@@ -1,0 +1,65 @@
+import { GraphBuilder } from '../../src/graph/builder.ts'
+import type { PlanNode } from '../../src/graph/plan.ts'
+import { createOperators, type Flows, runStep } from '../../src/operators/dataflow.ts'
+import { createEdgeOperator } from '../../src/operators/edge.ts'
+import { Stepper } from '../../src/operators/stepper.ts'
+import { type Row, schemaOf } from '../../src/schema.ts'
+import { compile } from '../../src/sql/compile.ts'
+import { objectMaker, type RowObject } from '../../src/values.ts'
+import type { Source } from './data.ts'
+import type { Engine } from './workloads.ts'
+
+/** Every field of each object, whether the query reads it or not. */
+function rowsOf(objects: RowObject[], names: string[]): Row[] {
+  const rows: Row[] = new Array(objects.length)
+  for (let i = 0; i < objects.length; i++) {
+    const object = objects[i]
+    const row: Row = new Array(names.length)
+    let c = 0
+    for (const name in object) if (name === names[c]) row[c++] = object[name] as Row[number]
+    rows[i] = row
+  }
+  return rows
+}
+
+/** The queries as a Prefix runs them: in one shared graph, whose first source is the stream and any other a table. */
+export function ours(queries: string[], sources: Source[]): Engine {
+  const streams = sources.map((source, id) => ({ id, name: source.name, schema: schemaOf(source) }))
+  const builder = new GraphBuilder()
+  const roots = new Map<number, (row: Row) => RowObject>()
+  for (const sql of queries) {
+    const { nodes, root, output } = compile({ sql }, { streams }, {})
+    const ids: number[] = []
+    for (const { spec, kind, inputs } of nodes)
+      ids.push(
+        builder.add(
+          spec,
+          kind,
+          inputs.map((input) => ids[input]),
+        ),
+      )
+    roots.set(ids[root], objectMaker(output.columns))
+  }
+  const nodes = [...builder.nodes.values()]
+  const scanOf = (stream: number): number =>
+    (nodes.find(({ spec }) => spec.op === 'scan' && spec.stream === stream) as PlanNode).id
+  const names = sources.map(({ columns }) => Object.keys(columns))
+  const scan = scanOf(0)
+
+  return (give) => {
+    const operators = createOperators(nodes, (node) => createEdgeOperator(node, {}))
+    const tables = sources
+      .slice(1)
+      .map(({ rows }, i) => [scanOf(i + 1), { rows: rowsOf(rows, names[i + 1]) }] as const)
+    runStep(nodes, operators, new Map(tables))
+    const stepper = new Stepper(nodes, operators)
+    return async (batch) => {
+      const flows: Flows = new Map([[scan, { rows: rowsOf(batch, names[0]) }]])
+      await stepper.step(flows)
+      for (const [id, { rows, weights }] of flows) {
+        const objectOf = roots.get(id)
+        if (objectOf) for (let i = 0; i < rows.length; i++) give(objectOf(rows[i]), weights ? weights[i] : 1)
+      }
+    }
+  }
+}

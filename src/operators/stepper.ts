@@ -1,0 +1,114 @@
+import type { PlanNode } from '../graph/plan.ts'
+import type { Apply, Flows, Operators } from './dataflow.ts'
+import { type FilterIndex, indexFilters } from './filter-index.ts'
+import { type Batch, EMPTY, type Operator } from './operator.ts'
+
+interface Slot {
+  node: PlanNode
+  operator: Operator | undefined
+  inputs: Slot[]
+  readers: Slot[]
+  /** The indexes that run in place of some of its readers, and whether it is such a reader itself. */
+  indexes: FilterIndex[]
+  isIndexed: boolean
+  /** Its watermark matters, so it takes even a step with no rows. */
+  isTimed: boolean
+  isDue: boolean
+  output: Batch
+}
+
+/**
+ * Steps a large graph at the cost of what flows in it. An operator with no rows to take is passed
+ * over, unless time alone can change something after it, and filters that differ in a constant run as one.
+ */
+export class Stepper {
+  readonly #slots: Slot[]
+  readonly #byId: Map<number, Slot>
+
+  /** `timed` are nodes whose watermarks are wanted from outside. Every operator has had its first step. */
+  constructor(nodes: PlanNode[], operators: Operators, timed: number[] = []) {
+    const byId = new Map<number, Slot>()
+    this.#byId = byId
+    this.#slots = nodes.map((node) => {
+      const operator = operators.get(node.id)
+      const inputs = node.inputs.map((id) => byId.get(id) as Slot)
+      const isTimed = Boolean(operator?.due || operator?.prepare)
+      const slot = {
+        node,
+        operator,
+        inputs,
+        readers: [],
+        indexes: [],
+        isIndexed: false,
+        isTimed,
+        isDue: false,
+        output: EMPTY,
+      }
+      byId.set(node.id, slot)
+      return slot
+    })
+    for (const id of timed) (byId.get(id) as Slot).isTimed = true
+    for (const index of indexFilters(nodes)) {
+      byId.get(index.input)?.indexes.push(index)
+      for (const id of index.ids) (byId.get(id) as Slot).isIndexed = true
+    }
+    for (const slot of this.#slots.toReversed()) {
+      for (const input of slot.inputs) {
+        input.isTimed ||= slot.isTimed && input.node.kind === 'events'
+        if (!slot.isIndexed) input.readers.push(slot)
+      }
+    }
+  }
+
+  /** `flows` has the sources' batches, and gains every output that has rows or a watermark that matters. */
+  async step(flows: Flows, apply: Apply = (operator, inputs) => operator.step(inputs)): Promise<void> {
+    for (let at = this.#run(0, flows, apply); at < this.#slots.length; at = this.#run(at, flows, apply, at)) {
+      const { operator, inputs } = this.#slots[at]
+      await operator?.prepare?.(inputs.map(({ output }) => output))
+    }
+    for (const slot of this.#slots) slot.output = EMPTY
+  }
+
+  /** Runs up to an operator that has yet to be prepared, and gives its place. */
+  #run(from: number, flows: Flows, apply: Apply, prepared = -1): number {
+    const slots = this.#slots
+    for (let at = from; at < slots.length; at++) {
+      const slot = slots[at]
+      const { node, operator, inputs } = slot
+      if (!slot.isDue && !slot.isTimed && operator) continue
+      if (operator?.prepare && at !== prepared) return at
+      if (!operator) slot.output = flows.get(node.id) ?? EMPTY
+      else if (!slot.isIndexed) slot.output = apply(operator, outputsOf(inputs), node)
+      else if (!slot.isDue) slot.output = { rows: EMPTY.rows, watermark: inputs[0].output.watermark }
+      slot.isDue = false
+      const hasRows = slot.output.rows.length > 0
+      if (hasRows || slot.isTimed) flows.set(node.id, slot.output)
+      if (!hasRows) continue
+      for (const reader of slot.readers) reader.isDue = true
+      for (const index of slot.indexes) this.#filter(index, slot.output, apply)
+    }
+    return slots.length
+  }
+
+  /** If a condition throws, each filter runs alone, so that only its own queries fail. */
+  #filter(index: FilterIndex, input: Batch, apply: Apply): void {
+    try {
+      index.run(input, this.#give)
+    } catch {
+      for (const id of index.ids) {
+        const { operator, node } = this.#byId.get(id) as Slot
+        this.#give(id, apply(operator as Operator, [input], node))
+      }
+    }
+  }
+
+  readonly #give = (id: number, output: Batch): void => {
+    const slot = this.#byId.get(id) as Slot
+    slot.output = output
+    slot.isDue = true
+  }
+}
+
+function outputsOf(inputs: Slot[]): Batch[] {
+  return inputs.length === 1 ? [inputs[0].output] : inputs.map(({ output }) => output)
+}

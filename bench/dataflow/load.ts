@@ -28,7 +28,7 @@ type Census = Record<'jobs' | 'elements' | 'operators' | 'streams' | 'Prefixes' 
  */
 export async function loadAndUnload(quick: boolean): Promise<Record<string, number>> {
   const rounds: number[][] = []
-  for (const _ of range(quick ? 2 : 8)) rounds.push((await withRig(warmAndLoad)).submitMs)
+  for (const _ of range(quick ? 4 : 8)) rounds.push((await withRig(warmAndLoad)).submitMs)
   const { flowMs, withdrawMs, loaded, left } = await withRig(async (rig) => {
     const load = await warmAndLoad(rig)
     rounds.push(load.submitMs)

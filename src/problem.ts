@@ -58,8 +58,9 @@ export class Problem extends Error {
     this.members = members
   }
 
-  static from({ status: _, code, detail, ...members }: ProblemBody): Problem {
-    return new Problem(code, detail, members)
+  /** A code that is newer than this app keeps the status that it came with. */
+  static from({ status = 500, code, detail, ...members }: ProblemBody): Problem {
+    return Object.assign(new Problem(code, detail, members), { status: STATUS[code] ?? status })
   }
 
   toJSON(): ProblemBody {

@@ -53,8 +53,11 @@ export function pagesInChromium() {
   }
 }
 
-/** Serves, until the test file ends, an empty page that runs `entry` and has its exports in `app`. */
-export function servePage(entry) {
+/**
+ * Serves, until the test file ends, an empty page that runs `entry` and has its exports in `app`.
+ * `options` are esbuild's.
+ */
+export function servePage(entry, options = {}) {
   const page = { url: '' }
   let script = ''
   const server = createServer(({ url }, response) => {
@@ -68,6 +71,7 @@ export function servePage(entry) {
       bundle: true,
       globalName: 'app',
       write: false,
+      ...options,
     })
     script = outputFiles[0].text
     await once(server.listen(0, '127.0.0.1'), 'listening')

@@ -1,44 +1,81 @@
+import { readFileSync } from 'node:fs'
 import { runInNewContext } from 'node:vm'
-import { gzipSync } from 'node:zlib'
-import { build } from 'esbuild'
+import { build, transform } from 'esbuild'
 import { expect, it } from 'vitest'
+import { buildClient, INTERNAL_NAMES } from '../../scripts/build-client.ts'
+import { ABILITIES } from '../../src/client/abilities.ts'
+import { connect } from '../../src/client/index.ts'
 import { ADMIN, ORIGIN, until } from '../support/api.ts'
+import { PORTFOLIO, TRADER, TRADES, trade } from '../support/market.ts'
 import { simulatedChannel } from '../support/simulated.ts'
+import { NOT_IN_HERMES } from './suite/hermes.ts'
 
-const { outputFiles, metafile } = await build({
-  entryPoints: ['src/client/index.ts'],
-  bundle: true,
-  minify: true,
-  globalName: 'sdk',
-  write: false,
-  metafile: true,
-})
-const [{ text }] = outputFiles
+const { code, gzippedBytes, sources } = await buildClient()
 
-it('the SDK fits 25 KB gzipped, and holds no SQL parser', () => {
-  expect(gzipSync(text).length).toBeLessThanOrEqual(25_000)
-  expect(Object.keys(metafile.inputs).filter((path) => /^src\/(sql|edge|formats)\//.test(path))).toEqual([])
+it('the SDK fits 25 KB gzipped, and holds no SQL parser, no library and nothing of the edge', () => {
+  expect(gzippedBytes).toBeLessThanOrEqual(25_000)
+  expect(sources).toContain('src/client/session.ts')
+  expect(
+    sources.filter((path) => /node_modules|^src\/(sql|edge|formats|limits)\b|encode|writer/.test(path)),
+  ).toEqual([])
 })
 
-it.each(['sorted', 'indexed'])(
-  'the SDK runs on a %s channel with no streaming fetch, DecompressionStream, TextDecoder or crypto',
-  async (organization) => {
-    const channel = await simulatedChannel(
-      { organization, placement: 'client-ops' },
-      { notes: { columns: { text: 'text' } } },
-    )
-    const fetch = async (url, init) =>
-      Object.defineProperty(await channel.fetch(url, init), 'body', { value: undefined })
-    const sdk = runInNewContext(`${text}; sdk`, { setTimeout, clearTimeout, AbortController, fetch })
-    const client = sdk.connect(ORIGIN, { channel: channel.name, token: ADMIN })
-    const query = client.watch('SELECT upper(text) AS loud FROM notes')
-    await query.ready()
-    const notes = Array.from({ length: 100 }, (_, i) => ({ text: `grüße 🌊 ${i}` }))
-    await channel.push('notes', notes)
-    await channel.cycle()
-    await until(() =>
-      expect(query.current.rows).toEqual(notes.map(({ text }) => ({ loud: text.toUpperCase() }))),
-    )
-    await client.close()
+it.each(['react', 'indexed-db', 'file-storage'])(
+  'ebbcast/%s holds no second copy of the SDK',
+  async (entry) => {
+    const options = { bundle: true, format: 'esm', external: ['react', 'node:*'], minify: true, write: false }
+    const { outputFiles } = await build({ entryPoints: [`ebbcast/${entry}`], ...options })
+    expect(outputFiles[0].text.length).toBeLessThan(4000)
   },
 )
+
+it('the SDK names nothing that React Native lacks', () => {
+  // Arrays have methods with the names of an iterator's. The SDK has an `at` of its own, never with a negative index.
+  const names = NOT_IN_HERMES.filter((name) => !name.startsWith('Iterator.')).map((name) =>
+    name.split('.').at(-1),
+  )
+  const calls = new RegExp(`(\\.|new )(${names.filter((name) => name !== 'at').join('|')})\\(|\\.at\\(-`, 'g')
+  const globals =
+    /\b(Text(De|En)coder|\w+Stream|crypto|URL(SearchParams)?|structuredClone|AbortSignal|Intl|Buffer)\b[.(]/g
+  expect([code.match(calls), code.match(globals)]).toEqual([null, null])
+})
+
+it('no shortened name is one that an app, the edge or the language uses', () => {
+  const files = ['client/types', 'graph/subscription', 'graph/plan', 'placement/profiles', 'problem']
+  const members = files.flatMap((file) =>
+    [...readFileSync(`src/${file}.ts`, 'utf8').matchAll(/(?:^ +|[{;] |readonly )(\w+)\??[:(<]/gm)].map(
+      ([, name]) => name,
+    ),
+  )
+  const builtIns = [Object, Array, Map, Set, String, Math, Date, Promise, DataView, Response, WebSocket]
+  const language = builtIns.flatMap((each) =>
+    [each, each.prototype ?? {}].flatMap(Object.getOwnPropertyNames),
+  )
+  const seen = [...members, ...language, ...ABILITIES.operators, ...ABILITIES.functions]
+  expect(members).toEqual(expect.arrayContaining(['freshMs', 'keyings', 'slideMs', 'tailMs']))
+  expect(INTERNAL_NAMES.filter((name) => seen.includes(name))).toEqual([])
+})
+
+it('the SDK as published saves the same state as its source, so that another build can go on from it', async () => {
+  const channel = await simulatedChannel({ placement: 'client-ops' }, { trades: TRADES })
+  const script = (await transform(code, { format: 'iife', globalName: 'sdk' })).code
+  const published = runInNewContext(`${script}; sdk`, { setTimeout, clearTimeout, AbortController })
+  const clients = [connect, published.connect].map((each) =>
+    each(ORIGIN, { channel: channel.name, token: ADMIN, fetch: channel.fetch }),
+  )
+  const recent = `SELECT symbol, min(price), count(DISTINCT price), last(price, time) FROM trades
+    WHERE time > now() - interval '1 hour' GROUP BY symbol ORDER BY symbol LIMIT 3`
+  const queries = []
+  for (const client of clients) {
+    client.table('portfolio', PORTFOLIO).upsert({ symbol: 'A', paid: 1, shares: 2 })
+    queries.push(client.watch(TRADER, { keyed: true }), client.watch(recent))
+  }
+  await Promise.all(queries.map((query) => query.ready()))
+  await channel.push('trades', [trade(0, 'A', 2), trade(100, 'A', 3)])
+  await channel.cycle()
+  await until(() => expect(queries.every(({ current }) => current.rows.length > 0)).toBe(true))
+
+  const namesIn = (client) => new Set(client.save().match(/"\w+":/g))
+  expect(namesIn(clients[1])).toEqual(namesIn(clients[0]))
+  await Promise.all(clients.map((client) => client.close()))
+})

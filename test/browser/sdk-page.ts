@@ -1,0 +1,2 @@
+export * as sdk from 'ebbcast/client'
+export { indexedDbStorage } from 'ebbcast/indexed-db'

@@ -12,6 +12,10 @@ export function mean(values: number[]): number {
   return values.reduce((sum, value) => sum + value, 0) / values.length
 }
 
+export function geometricMean(values: number[]): number {
+  return Math.exp(mean(values.map(Math.log)))
+}
+
 export function rounded(value: number, digits = 1): number {
   return Number(value.toFixed(digits))
 }

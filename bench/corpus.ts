@@ -6,8 +6,8 @@ import { Problem } from '../src/problem.ts'
 const STREAMS = join(import.meta.dirname, '../../shared/corpus/streams')
 
 /** A file of real events, which are not part of the project, with its columns' types inferred. */
-export function readCorpus(file: string): ReturnType<typeof inferEvents> {
+export function readCorpus(file: string, time?: string): ReturnType<typeof inferEvents> {
   const path = join(STREAMS, file)
   if (!existsSync(path)) throw new Problem('not-found', `This benchmark needs the outside data ${path}.`)
-  return inferEvents(readFileSync(path), {})
+  return inferEvents(readFileSync(path), { time })
 }

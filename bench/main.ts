@@ -7,6 +7,7 @@ const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
   ['engine', () => import('./engine/index.ts')],
   ['mashups', () => import('./mashups/index.ts')],
   ['placement', () => import('./placement/index.ts')],
+  ['wire', () => import('./wire/index.ts')],
 ])
 
 const { values, positionals } = parseArgs({

@@ -1,15 +1,12 @@
 import { deepStrictEqual, ok } from 'node:assert'
 import type { RowObject } from '../../src/values.ts'
-import { type Benchmark, printTable, rounded } from '../benchmark.ts'
+import { type Benchmark, geometricMean, printTable, rounded } from '../benchmark.ts'
 import type { Source } from './data.ts'
 import { ours } from './ours.ts'
 import { type Engine, workloads } from './workloads.ts'
 
 const BATCH_ROWS = 1000
 const QUERIES = 1000
-
-const geometricMean = (values: number[]): number =>
-  Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length)
 
 function batchesOf({ rows }: Source): RowObject[][] {
   return Array.from({ length: Math.ceil(rows.length / BATCH_ROWS) }, (_, i) =>

@@ -40,19 +40,21 @@ it('the SDK names nothing that React Native lacks', () => {
   expect([code.match(calls), code.match(globals)]).toEqual([null, null])
 })
 
-it('no shortened name is one that an app, the edge or the language uses', () => {
+it('no shortened name is one that an app, the edge, a saved state or the language uses', () => {
   const files = ['client/types', 'graph/subscription', 'graph/plan', 'placement/profiles', 'problem']
-  const members = files.flatMap((file) =>
-    [...readFileSync(`src/${file}.ts`, 'utf8').matchAll(/(?:^ +|[{;] |readonly )(\w+)\??[:(<]/gm)].map(
-      ([, name]) => name,
-    ),
+  const saved = sources.flatMap(
+    (path) => readFileSync(path, 'utf8').match(/interface (Saved\w*|Place) \{.*?\n\}/gs) ?? [],
   )
+  const types = [...files.map((file) => readFileSync(`src/${file}.ts`, 'utf8')), ...saved].join('\n')
+  const members = [...types.matchAll(/(?:^ +|[{;] |readonly )(\w+)\??[:(<]/gm)].map(([, name]) => name)
   const builtIns = [Object, Array, Map, Set, String, Math, Date, Promise, DataView, Response, WebSocket]
   const language = builtIns.flatMap((each) =>
     [each, each.prototype ?? {}].flatMap(Object.getOwnPropertyNames),
   )
   const seen = [...members, ...language, ...ABILITIES.operators, ...ABILITIES.functions]
-  expect(members).toEqual(expect.arrayContaining(['freshMs', 'keyings', 'slideMs', 'tailMs']))
+  expect(members).toEqual(
+    expect.arrayContaining(['freshMs', 'keyings', 'slideMs', 'tailMs', 'keyframeBytes']),
+  )
   expect(INTERNAL_NAMES.filter((name) => seen.includes(name))).toEqual([])
 })
 

@@ -1,4 +1,5 @@
 import { clock } from '../src/edge/clock.ts'
+import { errorFields, log } from '../src/edge/logging.ts'
 import type { Database, Platform, SqlValue } from '../src/edge/platform.ts'
 import { Problem, type ProblemBody } from '../src/problem.ts'
 
@@ -6,13 +7,13 @@ import { Problem, type ProblemBody } from '../src/problem.ts'
 const FURTHEST_ALARM_MS = 30 * 86_400_000
 
 /** Cloudflare, as the logic in src/edge wants to see it. */
-export function platformOf({ storage }: DurableObjectState): Platform {
+export function platformOf({ id, storage }: DurableObjectState): Platform {
   return {
     ...clock,
     db: databaseOf(storage),
     // The output gate holds back this event's answers until the write is done.
     setAlarm: (at) => void storage.setAlarm(Math.min(at, Date.now() + FURTHEST_ALARM_MS)),
-    report: (error) => console.error(error),
+    report: (error) => log('error', 'object', { object: id.name, ...errorFields(error) }),
   }
 }
 

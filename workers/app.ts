@@ -5,10 +5,12 @@ import { LIMITS } from '../src/limits.ts'
 import { Problem } from '../src/problem.ts'
 import type { AppEnv } from './context.ts'
 import { secretOf } from './guard.ts'
+import { logRequests } from './request-log.ts'
 import { ROUTES } from './routes/index.ts'
 
 export const app = new Hono<AppEnv>({ strict: false })
 
+app.use(logRequests)
 // Tokens travel in a header and never in cookies, so any origin may call.
 app.use(
   cors({
@@ -42,7 +44,6 @@ app.notFound((c) =>
 )
 app.onError((error) => {
   if (error instanceof Problem) return problemResponse(error)
-  console.error(error)
   return problemResponse(new Problem('internal', "Something went wrong. The Worker's log has the cause."))
 })
 

@@ -19,6 +19,13 @@ export function jsonSchemaOf(schema: z.core.$ZodType): JsonSchema {
     override({ zodSchema, jsonSchema }) {
       const { def } = (zodSchema as z.core.$ZodTypes)._zod
       if (def.type === 'pipe' && def.in === anyColumns.in) Object.assign(jsonSchema, COLUMNS)
+      // zod takes a member that is preprocessed for optional.
+      if (def.type === 'object') {
+        const required = Object.keys(def.shape).filter(
+          (name) => !z.safeParse(def.shape[name], undefined).success,
+        )
+        if (required.length > 0) jsonSchema.required = required
+      }
       // Objects whose names people choose are read as maps, so that `__proto__` is not dropped.
       if (def.type === 'map') {
         Object.assign(jsonSchema, {

@@ -72,6 +72,7 @@ async function everyRoute(settings?) {
     ['listen', 'DELETE', `/subscriptions/${client}`],
     ['listen', 'GET', `/keyframes/${air.incarnation}/${air.prefix}/${air.query}`],
     ['listen', 'GET', '/cycles'],
+    ['listen', 'GET', `/push/${air.incarnation}?segments=${air.query}`],
     ['listen', 'GET', `/cycles/${air.incarnation}/1`],
     ...Object.entries(JOBS).flatMap(([kind, body]) => [
       ['admin', 'PUT', `/${kind}/more`, body],
@@ -86,6 +87,7 @@ async function everyRoute(settings?) {
     ['admin', 'DELETE', '/pipes/more'],
     ['listen', 'GET', '/pipes/one/run'],
     ['admin', 'GET', '/feeds'],
+    ['admin', 'GET', '/status'],
     ['admin', 'POST', '/drafts/import', ONE_ITEM],
     ['admin', 'POST', '/drafts/preview', { pipe: ONE_ITEM }],
     ['admin', 'GET', '/streams/trades/events'],
@@ -97,9 +99,11 @@ async function everyRoute(settings?) {
   const expectAccess = async (token, allowed, refusal?) => {
     const [found, expected] = [[], []]
     for (const [needs, method, path, body] of routes) {
-      const response = await channel.request(method, path, body, bearer(token))
-      await response.arrayBuffer()
-      found.push(`${needs} ${method} ${path}: ${response.ok ? 'ok' : response.status}`)
+      const upgrade = path.startsWith('/push') ? 'websocket' : undefined
+      const response = await channel.request(method, path, body, { ...bearer(token), upgrade })
+      response.webSocket?.accept()
+      await (response.webSocket ? response.webSocket.close() : response.arrayBuffer())
+      found.push(`${needs} ${method} ${path}: ${response.status < 300 ? 'ok' : response.status}`)
       expected.push(`${needs} ${method} ${path}: ${allowed.includes(needs) ? 'ok' : refusal}`)
     }
     expect(found).toEqual(expected)
@@ -163,6 +167,19 @@ describe('every route', () => {
       expect((await types.refused(method, path, body, bearer(token))).status).toBe(403)
       await types.ok(method, path, body)
     }
+  })
+
+  it('of the metrics is open to the admin secret alone, and the OpenAPI document to anyone', async () => {
+    const token = await tokenFor(await createChannel({ public: true }), ['publish', 'query'])
+    const statusOf = async (path, token) => {
+      const response = await workerFetch(`${ORIGIN}/v1/${path}`, { headers: token ? bearer(token) : {} })
+      await response.arrayBuffer()
+      return response.status
+    }
+    expect(await Promise.all([undefined, token, ADMIN].map((each) => statusOf('metrics', each)))).toEqual([
+      401, 403, 200,
+    ])
+    expect(await statusOf('openapi.json', undefined)).toBe(200)
   })
 
   it('tells a stranger nothing about which channels exist', async () => {

@@ -1,3 +1,4 @@
+import { sha256 } from 'hono/utils/crypto'
 import { z } from 'zod'
 import { sqlName } from '../../src/declarations.ts'
 import type { DescribedJob } from '../../src/edge/catalog/jobs.ts'
@@ -23,8 +24,10 @@ function describe({ name, definition }: DescribedJob): object {
 }
 
 /** A tap or a trigger is one node, so it shows that node's figures as its own. */
-function withStatus(kind: JobKind, { job, state, nodes, calls }: JobReport): object {
-  const status = kind === 'jobs' ? { state, nodes } : { ...Object.values(nodes)[0], calls }
+async function withStatus(kind: JobKind, { job, state, nodes, calls }: JobReport): Promise<object> {
+  // By this, whoever has a secret can tell whether it is the one in use.
+  const secretSha256 = job.secret && (await sha256(job.secret))
+  const status = kind === 'jobs' ? { state, nodes } : { ...Object.values(nodes)[0], calls, secretSha256 }
   return { ...describe(job), status }
 }
 
@@ -57,7 +60,7 @@ for (const [kind, One, text] of KINDS) {
       gives: answers.jobStatus,
     },
     async (c, { path }) =>
-      c.json(withStatus(kind, await gatewayOf(c.env).jobs.get(channelOf(c), kind, path.name))),
+      c.json(await withStatus(kind, await gatewayOf(c.env).jobs.get(channelOf(c), kind, path.name))),
   )
 
   jobs.put(
@@ -75,7 +78,7 @@ for (const [kind, One, text] of KINDS) {
       // It is kept as it was written, so `text` is applied further in, with its nodes' own schemas.
       const body = await jsonBody(c, anyObject)
       const report = await gatewayOf(c.env).jobs.put(channelOf(c), kind, name, body, query.force)
-      return c.json({ ...withStatus(kind, report), secret: report.job.secret })
+      return c.json({ ...(await withStatus(kind, report)), secret: report.job.secret })
     },
   )
 
@@ -88,7 +91,7 @@ for (const [kind, One, text] of KINDS) {
       gives: answers.jobStatus,
     },
     async (c, { path }) =>
-      c.json(withStatus(kind, await gatewayOf(c.env).jobs.resume(channelOf(c), kind, path.name))),
+      c.json(await withStatus(kind, await gatewayOf(c.env).jobs.resume(channelOf(c), kind, path.name))),
   )
 
   jobs.delete(

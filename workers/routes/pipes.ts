@@ -5,16 +5,14 @@ import type { ChannelKey } from '../../src/edge/peers.ts'
 import type { StoredPipe } from '../../src/edge/scheduler/repository.ts'
 import type { Item } from '../../src/formats/feeds/item.ts'
 import { OUTPUT_FORMATS, writeFeed } from '../../src/formats/feeds/write.ts'
-import { importPipe } from '../../src/mashup/import.ts'
 import { PIPE_NAME } from '../../src/names.ts'
 import { Problem } from '../../src/problem.ts'
 import { formatTimestamp } from '../../src/values.ts'
 import * as answers from '../answers.ts'
 import { type AppContext, channelOf, gatewayOf } from '../context.ts'
+import { PIPE_UPLOAD, pipeBody } from '../input.ts'
 import { CHANNEL, Routes } from '../route.ts'
 import { page } from '../schemas.ts'
-
-const MAX_PIPE_BYTES = 1024 * 1024
 
 export const pipes = new Routes('Pipes', CHANNEL)
 
@@ -83,20 +81,11 @@ pipes.put(
     summary: 'Store a pipe, a Yahoo! Pipes export or an OPML file',
     needs: 'admin',
     path: { name: pipeName.describe("The pipe's name") },
-    upload: {
-      'application/json': z
-        .looseObject({})
-        .describe('`{operators, output, params?, title?, schedule?}`, or an export'),
-      'text/x-opml': null,
-    },
+    upload: PIPE_UPLOAD,
     gives: answers.pipe,
   },
-  async (c, { path: { name } }) => {
-    const body = new Uint8Array(await c.req.arrayBuffer())
-    if (body.length > MAX_PIPE_BYTES)
-      throw new Problem('too-large', `A pipe may be at most ${MAX_PIPE_BYTES} bytes.`)
-    return c.json(describe(await gatewayOf(c.env).pipes.put(channelOf(c), name, importPipe(body))))
-  },
+  async (c, { path: { name } }) =>
+    c.json(describe(await gatewayOf(c.env).pipes.put(channelOf(c), name, await pipeBody(c)))),
 )
 
 pipes.delete(

@@ -35,6 +35,9 @@ interface Head extends EventTime, Receipt {
   /** No event from this time on has been dropped. Null while none has. */
   wholeFrom: number | null
   bytes: number
+  /** All that have ever come, and all that the log has ever been given. */
+  batches: number
+  loggedBytes: number
   trimAt: number | null
   /** A reader that passes this entry has missed events. */
   gapAt: number
@@ -56,6 +59,8 @@ export interface StreamStatus extends Receipt {
   retainedBytes: number
   rows?: number
 }
+
+export type StreamCounters = StreamStatus & Pick<Head, 'batches' | 'loggedBytes'>
 
 /** A durable, typed log of events. It alone decides event time, and it calls nobody. */
 export class Stream {
@@ -238,6 +243,10 @@ export class Stream {
     return { accepted, late, watermark, retainedBytes: bytes, rows: schema.key && this.#loadedTable().size }
   }
 
+  counters(): StreamCounters {
+    return { ...this.status(), batches: this.#head.batches, loggedBytes: this.#head.loggedBytes }
+  }
+
   /** The alarm: drops what is past retention and that no reader needs. */
   trim(): void {
     if (!this.#definition) return
@@ -318,6 +327,7 @@ export class Stream {
         trimAt: this.#armed(),
         accepted: accepted + receipt.accepted,
         late: lateBefore + late,
+        batches: this.#head.batches + 1,
       })
       if (change) this.#table?.apply(change)
     })
@@ -404,6 +414,7 @@ export class Stream {
     for (const entry of entries) {
       this.#log.put(++head.cursor, this.#platform.now(), entry)
       head.bytes += entry.data.length
+      head.loggedBytes += entry.data.length
     }
     this.#store.putRecord('head', head)
     this.#head = head
@@ -427,13 +438,15 @@ export class Stream {
       floor: 0,
       wholeFrom: null,
       bytes: 0,
+      batches: 0,
+      loggedBytes: 0,
       trimAt: null,
       gapAt: 0,
       writers: [],
       accepted: 0,
       late: 0,
     }
-    return this.#store.record<Head>('head') ?? empty
+    return { ...empty, ...this.#store.record<Head>('head') }
   }
 
   #loadedTable(): Table {

@@ -1,0 +1,89 @@
+import type {
+  ChannelStatus,
+  JobFigures,
+  ScheduleFigures,
+  StreamFigures,
+} from '../src/edge/gateway/channel-status.ts'
+import { LISTENINGS } from '../src/placement/profiles.ts'
+import { Exposition, type Labels } from './prometheus.ts'
+
+/** By name, a metric's help and its value for one thing. */
+type Metrics<T> = Record<string, [help: string, value: (figures: T) => number | undefined]>
+
+const seconds = (time: string | null): number | undefined => (time ? Date.parse(time) / 1000 : undefined)
+
+const CHANNEL: Metrics<ChannelStatus> = {
+  channel_queries: ["Queries that the edge runs, jobs' included.", (c) => c.queries],
+  channel_operators: ['Operators that they share.', (c) => c.operators],
+  channel_prefixes: ['Prefix objects that run them.', (c) => c.prefixes],
+  channel_pipe_runs: ['Runs of pipes under way.', (c) => c.queue.requests],
+  channel_mashlets: ['Mashlets that are running.', (c) => c.queue.running],
+  broadcast_ticks_total: ['Ticks with new input.', (c) => c.broadcast.ticks],
+  broadcast_productions_total: ['Answers that Prefixes gave to ticks.', (c) => c.broadcast.productions],
+  broadcast_cycles_total: ['Cycles published.', (c) => c.broadcast.cycles],
+  broadcast_bytes_total: ['Bytes of cycles published.', (c) => c.broadcast.bytes],
+  broadcast_relays: ['Relays that are running.', (c) => c.broadcast.relays],
+  broadcast_sockets: ['WebSockets, as the Relays last said.', (c) => c.broadcast.sockets],
+}
+
+const STREAM: Metrics<StreamFigures> = {
+  stream_events_total: ['Events accepted.', (s) => s.accepted],
+  stream_late_events_total: ['Events accepted behind the watermark.', (s) => s.late],
+  stream_batches_total: ['Batches accepted.', (s) => s.batches],
+  stream_logged_bytes_total: ['Bytes written to the log.', (s) => s.loggedBytes],
+  stream_retained_bytes: ['Bytes in the log.', (s) => s.retainedBytes],
+  stream_rows: ["A table's rows.", (s) => s.rows],
+  stream_watermark_timestamp_seconds: ['The watermark.', (s) => seconds(s.watermark)],
+}
+
+const JOB: Metrics<JobFigures> = {
+  job_running: ['Whether all its nodes are running.', (j) => Number(j.state === 'running')],
+  trigger_pending_calls: ['Webhook calls that wait.', (j) => j.calls?.pending],
+  trigger_delivered_calls_total: ['Webhook calls delivered.', (j) => j.calls?.delivered],
+  trigger_failed_calls: ['Webhook calls given up, and not queued again.', (j) => j.calls?.failed],
+}
+
+const NODE: Metrics<JobFigures['nodes'][string]> = {
+  job_input_rows_total: ['Rows that a node has taken.', (n) => n.in?.rows],
+  job_output_rows_total: ['Rows that a node has given.', (n) => n.out?.rows],
+  job_errors_total: ["A node's errors.", (n) => n.errors],
+  job_gaps_total: ['Times that a node has missed events.', (n) => n.gaps],
+  job_lag_rows: ['Rows that a node has yet to read.', (n) => n.lag?.rows],
+  job_lag_seconds: ['The age of the oldest of those.', (n) => n.lag && n.lag.ms / 1000],
+}
+
+const SCHEDULE: Metrics<ScheduleFigures> = {
+  pipe_last_run_timestamp_seconds: ['When its schedule last ran.', (p) => seconds(p.lastRunAt)],
+  pipe_last_run_failed: ['Whether that run failed.', (p) => Number(p.error !== undefined)],
+  pipe_last_run_warnings: ["That run's warnings, such as feeds that failed.", (p) => p.warnings],
+}
+
+/** By channel, its status, or nothing if that could not be read. */
+export function metricsOf(statuses: [channel: string, status: ChannelStatus | undefined][]): string {
+  const text = new Exposition()
+  function add<T>(metrics: Metrics<T>, labels: Labels, figures: T): void {
+    for (const [name, [help, value]] of Object.entries(metrics))
+      text.add(`ebbcast_${name}`, help, labels, value(figures))
+  }
+  for (const [channel, status] of statuses) {
+    text.add('ebbcast_channel_up', "Whether the channel's objects answered.", { channel }, status ? 1 : 0)
+    if (!status) continue
+    add(CHANNEL, { channel }, status)
+    for (const listening of LISTENINGS) {
+      const phones = status.audience.reduce(
+        (sum, each) => sum + (each.listening === listening ? each.phones : 0),
+        0,
+      )
+      text.add('ebbcast_channel_phones', 'Phones that hold a lease.', { channel, listening }, phones)
+    }
+    for (const stream of status.streams) add(STREAM, { channel, stream: stream.name }, stream)
+    for (const job of status.jobs) {
+      // Prometheus keeps the label `job` for itself.
+      const labels = { channel, kind: job.kind.slice(0, -1), name: job.name }
+      add(JOB, labels, job)
+      for (const [node, figures] of Object.entries(job.nodes)) add(NODE, { ...labels, node }, figures)
+    }
+    for (const pipe of status.schedules) add(SCHEDULE, { channel, pipe: pipe.name }, pipe)
+  }
+  return text.toString()
+}

@@ -1,0 +1,37 @@
+import type { MiddlewareHandler } from 'hono'
+import { matchedRoutes } from 'hono/route'
+import { isProblem } from '../src/edge/gateway/problems.ts'
+import { errorFields, log } from '../src/edge/logging.ts'
+import { PIPE_NAME } from '../src/names.ts'
+import type { AppContext, AppEnv } from './context.ts'
+
+/** Failures are always logged. EBBCAST_LOG adds `refusals`, or all `requests`. */
+export const logRequests: MiddlewareHandler<AppEnv> = async (c, next) => {
+  const start = Date.now()
+  await next()
+  const { status } = c.res
+  const setting = (c.env as { EBBCAST_LOG?: string }).EBBCAST_LOG
+  // Asking for a cycle that is not out yet is how phones poll.
+  const refused = status >= 400 && !isProblem(c.error, 'not-yet')
+  const failed = status >= 429
+  if (!failed && setting !== 'requests' && !(refused && setting === 'refusals')) return
+  log(status >= 500 ? 'error' : refused ? 'warn' : 'info', 'request', {
+    method: c.req.method,
+    ...placeOf(c),
+    status,
+    ms: Date.now() - start,
+    ray: c.req.header('cf-ray'),
+    ...(c.error && errorFields(c.error, c.env.EBBCAST_ADMIN_TOKEN)),
+  })
+}
+
+/** The route's pattern and the names in it. The path itself may hold a client's id, or anything at all. */
+function placeOf(c: AppContext): object {
+  const route = matchedRoutes(c).findLast(({ method }) => method !== 'ALL')?.path
+  const [patterns, parts] = [route?.split('/') ?? [], c.req.path.split('/')]
+  const part = (pattern: string): string | undefined => {
+    const name = parts[patterns.indexOf(pattern)]
+    return name && PIPE_NAME.test(name) && name !== c.env.EBBCAST_ADMIN_TOKEN ? name : undefined
+  }
+  return { route, channel: part(':channel'), name: part(':name') }
+}

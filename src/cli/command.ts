@@ -7,7 +7,10 @@ export interface Command {
   run(args: string[]): Promise<void>
 }
 
-/** The command line itself is wrong, which is exit code 2. Any other failure is a Problem. */
+/** `notSo` is for `--check`: the command ran, and what it checks does not hold. */
+export const EXIT = { failure: 1, usage: 2, notSo: 3 }
+
+/** The command line itself is wrong. Any other failure is a Problem. */
 export class UsageError extends Error {}
 
 type Parsed<O extends ParseArgsOptionsConfig> = ReturnType<

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { DatabaseSync } from 'node:sqlite'
+import type { DatabaseSync } from 'node:sqlite'
 import { Problem } from '../problem.ts'
 
 const SQLITE_BUSY = 5
@@ -14,7 +14,13 @@ const held: DatabaseSync[] = []
  */
 export function lockFolder(dir: string): void {
   const pidFile = join(dir, 'dev.pid')
-  const lock = new DatabaseSync(join(dir, 'dev.lock'))
+  // It is not imported, so that the commands which need no server load on Node 20.
+  const sqlite = process.getBuiltinModule?.('node:sqlite')
+  if (!sqlite) {
+    const detail = `A dev server needs Node 22.19 or later, as Wrangler does, and this is ${process.version}.`
+    throw new Problem('not-configured', detail)
+  }
+  const lock = new sqlite.DatabaseSync(join(dir, 'dev.lock'))
   try {
     lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')
   } catch (error) {

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { buffer } from 'node:stream/consumers'
 import { formatOf, inferEvents, type ReadOptions, readEvents } from '../formats/events.ts'
 import type { Hints } from '../formats/infer.ts'
+import { decodeText } from '../formats/text.ts'
 import { Problem } from '../problem.ts'
 import type { Events, Schema } from '../schema.ts'
 import { UsageError } from './command.ts'
@@ -84,6 +85,11 @@ export async function bytesOf(file: string): Promise<Uint8Array> {
   return readFile(file).catch((error) => {
     throw new Problem('invalid-request', `${file} cannot be read: ${systemReason(error)}.`)
   })
+}
+
+/** An argument that is SQL, or `-` for SQL on standard input. */
+export async function sqlOf(argument: string): Promise<string> {
+  return argument === '-' ? decodeText(await bytesOf('-')).trim() : argument
 }
 
 function inFile(file: string, { code, message, members }: Problem): Problem {

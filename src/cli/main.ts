@@ -1,40 +1,52 @@
 import { Problem } from '../problem.ts'
 import { didYouMean } from '../suggest.ts'
-import { type Command, UsageError } from './command.ts'
-import { dev } from './commands/dev.ts'
-import { explainPlan } from './commands/explain.ts'
-import { pipe } from './commands/pipe.ts'
-import { plan } from './commands/plan.ts'
-import { push } from './commands/push.ts'
-import { query } from './commands/query.ts'
-import { token } from './commands/token.ts'
-import { types } from './commands/types.ts'
-import { watch } from './commands/watch.ts'
+import { VERSION } from '../version.ts'
+import { type Command, EXIT, UsageError } from './command.ts'
 import { explain, print, warn } from './output.ts'
 import { endQuietlyOnClosedPipe } from './stop.ts'
 
-const COMMANDS = new Map<string, Command>(
-  Object.entries({ dev, push, watch, query, pipe, explain: explainPlan, plan, token, types }),
-)
+/** Each is loaded only when it is asked for. */
+const COMMANDS = new Map<string, () => Promise<Command>>([
+  ['dev', async () => (await import('./commands/dev.ts')).dev],
+  ['apply', async () => (await import('./commands/apply.ts')).apply],
+  ['push', async () => (await import('./commands/push.ts')).push],
+  ['watch', async () => (await import('./commands/watch.ts')).watch],
+  ['query', async () => (await import('./commands/query.ts')).query],
+  ['pipe', async () => (await import('./commands/pipe.ts')).pipe],
+  ['status', async () => (await import('./commands/status.ts')).status],
+  ['explain', async () => (await import('./commands/explain.ts')).explainPlan],
+  ['cost', async () => (await import('./commands/cost.ts')).cost],
+  ['plan', async () => (await import('./commands/plan.ts')).plan],
+  ['token', async () => (await import('./commands/token.ts')).token],
+  ['types', async () => (await import('./commands/types.ts')).types],
+])
 
-const HELP = `Usage: ebbcast COMMAND [options]
+async function help(): Promise<string> {
+  const lines = [...COMMANDS].map(async ([name, load]) => `  ${name.padEnd(9)}${(await load()).summary}`)
+  return `Usage: ebbcast COMMAND [options]
 
 Live SQL for phones, from the edge.
 
-${[...COMMANDS].map(([name, { summary }]) => `  ${name.padEnd(9)}${summary}`).join('\n')}
+${(await Promise.all(lines)).join('\n')}
 
-"ebbcast COMMAND --help" has a command's options and an example.
-In a checkout, write "npm run -s ebbcast --" for "ebbcast".`
+"ebbcast COMMAND --help" has a command's options and an example, and "ebbcast --version" the version.
+EBBCAST_URL and EBBCAST_TOKEN name the server. In a checkout, write "npm run -s ebbcast --" for "ebbcast".
+
+Exit codes: 0 success, ${EXIT.failure} failure, ${EXIT.usage} wrong usage, ${EXIT.notSo} --check found something.`
+}
 
 const asksForHelp = (arg: string): boolean => arg === '--help' || arg === '-h'
 
 async function main([name, ...args]: string[]): Promise<void> {
-  if (name === undefined) throw new UsageError(`Name a command.\n\n${HELP}`)
+  if (name === undefined) throw new UsageError(`Name a command.\n\n${await help()}`)
+  if (['--version', '-v', 'version'].includes(name)) return print(VERSION)
   if (name === 'help' && args.length > 0) return main([args[0], '--help'])
-  if (name === 'help' || asksForHelp(name)) return print(HELP)
-  const command = COMMANDS.get(name)
+  if (name === 'help' || asksForHelp(name)) return print(await help())
+  const command = await COMMANDS.get(name)?.()
   if (!command) {
-    throw new UsageError(`There is no command "${name}".${didYouMean(name, COMMANDS.keys())}\n\n${HELP}`)
+    throw new UsageError(
+      `There is no command "${name}".${didYouMean(name, COMMANDS.keys())}\n\n${await help()}`,
+    )
   }
   if (args.some(asksForHelp)) return print(command.help)
   try {
@@ -55,5 +67,5 @@ try {
 } catch (error) {
   if (!(error instanceof Problem || error instanceof UsageError)) throw error
   warn(explain(error))
-  process.exitCode = error instanceof UsageError ? 2 : 1
+  process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.failure
 }

@@ -1,11 +1,11 @@
 import { clock } from '../edge/clock.ts'
 import type { Platform, Remote } from '../edge/platform.ts'
+import { blobDatabase } from './blob-database.ts'
 import { warn } from './output.ts'
-import { memoryDatabase } from './sqlite.ts'
 
-/** For an object that lives only as long as one command, and so has no use for an alarm. */
+/** For a Feed that lives only as long as one command, and so has no use for an alarm. */
 export function memoryPlatform(): Platform {
-  return { ...clock, db: memoryDatabase(), setAlarm: () => undefined, report: (error) => warn(String(error)) }
+  return { ...clock, db: blobDatabase(), setAlarm: () => undefined, report: (error) => warn(String(error)) }
 }
 
 /** An object in this process, as its peers expect to call it. */

@@ -1,7 +1,8 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
-import { expect, it, onTestFinished } from 'vitest'
+import { expect, it, onTestFinished, vi } from 'vitest'
 import { batchesOf } from '../../src/cli/batches.ts'
+import { Progress } from '../../src/cli/progress.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { workplace } from './support.ts'
 
@@ -16,6 +17,24 @@ it('keeps batches within the limits on rows, cells and bytes', () => {
   const batches = [...batchesOf(Array(50).fill({ text: 'é'.repeat(100_000) }), 1)]
   expect(batches.map(({ json }) => JSON.parse(json).length)).toEqual([41, 9])
   expect(Buffer.byteLength(batches[0].json)).toBeLessThanOrEqual(LIMITS.bodyBytes)
+})
+
+it('draws progress only on a terminal, within its width, and leaves no trace', () => {
+  vi.stubEnv('TERM', 'xterm')
+  const drawn = (terminal) => {
+    const written = []
+    const bar = new Progress(200_000, 'row', { ...terminal, write: (text) => written.push(text) })
+    bar.show(50_000)
+    bar.clear()
+    return written.join('').split('\r\x1b[K')
+  }
+  expect(drawn({ isTTY: true, columns: 80 })).toEqual([
+    '',
+    `${'█'.repeat(6)}${'░'.repeat(18)} 25%  50,000 of 200,000 rows`,
+    '',
+  ])
+  expect(drawn({ isTTY: true, columns: 30 })[1]).toHaveLength(29)
+  expect(drawn({ isTTY: false })).toEqual([''])
 })
 
 it('retries a dropped connection, a 429 and a 503 under one Idempotency-Key', async () => {

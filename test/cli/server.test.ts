@@ -192,6 +192,65 @@ it('pipe puts, runs, lists and deletes, and reports on feeds', async () => {
   expect(deleted).toMatchObject({ code: 0, stdout: 'Deleted "picks".\n' })
 })
 
+it('apply shows the difference, changes nothing unasked, and destroys no data without the flag', async () => {
+  const write = (type) =>
+    place.write(
+      'ebbcast.config.mts',
+      `const price: string = '${type}'
+       export default { channels: { applied: { streams: { trades: { columns: { price } } } } } }`,
+    )
+  write('number')
+  expect(await run('apply')).toEqual({
+    code: 2,
+    stdout: expect.stringMatching(/^\+ channel applied\n\+ stream applied\/trades\n.*2 to create\.\n$/s),
+    stderr: expect.stringContaining('Add --yes'),
+  })
+  expect(JSON.parse((await run('apply --yes --json')).stdout)).toMatchObject({
+    applied: true,
+    steps: [{ action: 'create' }, {}],
+  })
+  await api('applied').call('POST', '/streams/trades/events', { price: 1 })
+  expect(await run('apply --check')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('nothing to change'),
+  })
+
+  write('text')
+  const [refused, checked] = await Promise.all([
+    run('apply --yes'),
+    run('apply --check --yes --destroy-data'),
+  ])
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('--destroy-data') })
+  expect(checked).toMatchObject({ code: 3, stdout: expect.stringContaining('columns.price: number → text') })
+  expect(await api('applied').call('GET', '/streams/trades')).toMatchObject({ accepted: 1 })
+  await run('apply --yes --destroy-data')
+  expect(await api('applied').call('GET', '/streams/trades')).toMatchObject({ columns: { price: 'text' } })
+})
+
+it('status shows counts and troubles, and cost an estimate', async () => {
+  await api('costed').call('PUT', '', {})
+  await api('costed').call('PUT', '/streams/ns', { columns: { n: 'number' } })
+  await api('costed').call('POST', '/subscriptions', {
+    client: 'some-phone',
+    sql: 'SELECT n FROM ns',
+    freshMs: 5000,
+  })
+  await api('costed').call('PUT', '/triggers/lost', { sql: 'SELECT n FROM ns', url: feeds.url('refusing') })
+  await api('costed').call('POST', '/streams/ns/events', [{ n: 1 }, { n: 2 }])
+  await until(async () =>
+    expect((await api('costed').call('GET', '/triggers/lost')).status.calls.failed).toBe(2),
+  )
+  const [status, cost] = await Promise.all([
+    run('status --channel costed --check'),
+    run('cost --channel costed --over 100ms --phones 10000'),
+  ])
+  expect(status).toMatchObject({
+    code: 3,
+    stdout: expect.stringMatching(/^ns +2 +0 .*costed\/triggers\/lost: 2 calls given up/ms),
+  })
+  expect(cost.stdout).toMatch(/^An estimate.*Worker requests +5\.2B .*\$1,55\d\.\d\d +phones.*does not fit/s)
+})
+
 it('dev refuses a folder that another server is using', async () => {
   expect(await run('dev --port 0 --data ./state/')).toEqual(
     failure(`Another dev server (process ${dev.child.pid}) is using`),

@@ -63,9 +63,10 @@ export function workplace() {
   }
 }
 
-/** Serves an RSS feed of two items at every path but /gone, until the test file ends. */
+/** Serves an RSS feed of two items at every path but /gone and /refusing, until the test file ends. */
 export function serveFeeds() {
   const server = createServer(({ url }, response) => {
+    if (url === '/refusing') return response.writeHead(410).end()
     if (url === '/gone') return response.writeHead(404).end()
     const item = (title, day) =>
       `<item><title>${title} ${url.slice(1)}</title><pubDate>${day} Mar 2024 10:00:00 GMT</pubDate></item>`

@@ -1,16 +1,26 @@
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, it } from 'vitest'
-import { workplace } from './support.ts'
+import { ROOT, workplace } from './support.ts'
 
 const { run } = workplace()
 
-it.concurrent.each(['dev', 'push', 'watch', 'query', 'pipe', 'token', 'types'])(
-  '%s has help with an example',
-  async (name) => {
-    const { code, stdout } = await run([name, '--help'])
-    expect(code).toBe(0)
-    expect(stdout).toContain(`Example:\n  ebbcast ${name} `)
-  },
-)
+it('lists every command, and each has help with an example and --json', async () => {
+  const { stdout } = await run(['--help'])
+  const files = readdirSync(join(ROOT, 'src/cli/commands'))
+  for (const name of files.map((file) => file.replace('.ts', ''))) {
+    const { summary, help } = Object.values(await import(`../../src/cli/commands/${name}.ts`)).find(
+      (each) => each.help,
+    )
+    expect(stdout).toContain(`  ${name.padEnd(9)}${summary}\n`)
+    expect(help).toContain(`Example:\n  ebbcast ${name} `)
+    expect(help).toContain('--json')
+  }
+  expect(await run(['help', 'status'])).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^Usage: ebbcast status/),
+  })
+})
 
 it.concurrent.each([
   ['wacth', 'Did you mean "watch"?'],

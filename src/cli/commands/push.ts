@@ -19,6 +19,10 @@ import { createChannel, orMissing } from '../create.ts'
 import { required } from '../flags.ts'
 import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf } from '../input.ts'
 import { count, print, printJson, warn } from '../output.ts'
+import { Progress } from '../progress.ts'
+
+/** Fewer rows go too fast for a bar to be read. */
+const LONG_PUSH_ROWS = 10_000
 
 interface Receipt {
   accepted: number
@@ -127,11 +131,14 @@ function sortedByTime(schema: Schema, { rows, deleted }: Events): Events {
 
 async function send(api: ChannelApi, path: string, records: RowObject[], columns: number): Promise<Receipt> {
   const total: Receipt = { accepted: 0, late: 0 }
+  const bar = new Progress(records.length, 'row')
   for (const { json, rows } of batchesOf(records, columns)) {
+    if (records.length >= LONG_PUSH_ROWS || rows < records.length) bar.show(total.accepted)
     try {
-      const { accepted, late } = await api.postOnce<Receipt>(path, json, () =>
-        warn('The server is busy or out of reach. Trying again…'),
-      )
+      const { accepted, late } = await api.postOnce<Receipt>(path, json, () => {
+        bar.clear()
+        warn('The server is busy or out of reach. Trying again…')
+      })
       total.accepted += accepted
       total.late += late
     } catch (error) {
@@ -139,6 +146,8 @@ async function send(api: ChannelApi, path: string, records: RowObject[], columns
       const doubt = error.status >= 500 ? ` The next ${count(rows, 'row')} may or may not have arrived.` : ''
       const progress = `${total.accepted} of ${count(records.length, 'row')} had been accepted.`
       throw new Problem(error.code, `${error.message}\n${progress}${doubt}`)
+    } finally {
+      bar.clear()
     }
   }
   return total

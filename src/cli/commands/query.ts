@@ -1,7 +1,7 @@
 import { type OfflineStream, runOffline } from '../../offline.ts'
 import { type Command, parse, refuseExtra } from '../command.ts'
 import { namedFiles, paramsOf, required } from '../flags.ts'
-import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf } from '../input.ts'
+import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf, sqlOf } from '../input.ts'
 import { count, print, printJson } from '../output.ts'
 import { tableOf } from '../table.ts'
 
@@ -10,6 +10,7 @@ export const query: Command = {
   help: `Usage: ebbcast query SQL --stream NAME=FILE… [--time NAME.COL] [--key NAME.COL]
 
 Prints the final result, with every window closed. Column types are inferred.
+With - for the SQL, it is read from standard input.
 
   --stream NAME=FILE   JSON, NDJSON or CSV; - is standard input. Repeat it for more streams or files
   --time NAME.COL      The event time, which windows need
@@ -45,7 +46,7 @@ Example:
     const streams: OfflineStream[] = []
     for (const { name, files, ...hints } of inputs)
       streams.push({ name, ...(await readFiles(files, hints, options)) })
-    const { columns, rows } = runOffline(sql, streams, params, Date.now())
+    const { columns, rows } = runOffline(await sqlOf(sql), streams, params, Date.now())
     if (values.json) return printJson(rows)
     const names = columns.map(({ name }) => name)
     print([...tableOf(names, rows), `(${count(rows.length, 'row')})`].join('\n'))

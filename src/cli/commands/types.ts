@@ -15,6 +15,7 @@ Prints an interface for each of the registry's types. It needs the admin token.
   --channel C          Also for the rows of this channel's streams and named queries
   --out FILE           Write to a file
   --elements           Also tell "ebbcast/element" the rows of each type
+  --json               Give {"types", "streams", "queries"} in place of TypeScript
 ${SERVER_HELP}
 
 Example:
@@ -24,6 +25,7 @@ Example:
     const { values, positionals } = parse(args, {
       ...SERVER_FLAGS,
       out: { type: 'string' },
+      json: { type: 'boolean' },
       elements: { type: 'boolean', default: false },
     })
     refuseExtra(positionals)
@@ -34,7 +36,7 @@ Example:
       streams: (await channel?.call<Pick<Listing, 'streams'>>('GET', '/streams'))?.streams ?? [],
       queries: (await channel?.call<Pick<Listing, 'queries'>>('GET', '/queries'))?.queries ?? [],
     }
-    const text = typeScriptOf(listing, values.elements)
+    const text = values.json ? JSON.stringify(listing) : typeScriptOf(listing, values.elements)
     if (out === undefined) print(text)
     else write(out, text)
   },

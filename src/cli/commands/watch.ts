@@ -5,7 +5,7 @@ import { declarationOf } from '../../schema.ts'
 import { SERVER_FLAGS, SERVER_HELP, targetOf, unreachable, withTokenAdvice } from '../api.ts'
 import { type Command, parse, refuseExtra } from '../command.ts'
 import { namedFiles, paramsOf, required, wholeNumber } from '../flags.ts'
-import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf } from '../input.ts'
+import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf, sqlOf } from '../input.ts'
 import { count, print, printJson, warn } from '../output.ts'
 import { exitWhenStopped } from '../stop.ts'
 import { TextTable } from '../table.ts'
@@ -24,6 +24,7 @@ export const watch: Command = {
   help: `Usage: ebbcast watch SQL-or-NAME --channel C
 
 Prints the query's opening rows, then each change, until Ctrl-C.
+With - for the SQL, it is read from standard input.
 
   --param NAME=VALUE   The value of $NAME: JSON if it parses, else text
   --table NAME=FILE    A local table, whose rows stay on this machine. Types are inferred
@@ -65,7 +66,7 @@ Example:
     }
     exitWhenStopped(() => client.close())
     try {
-      await follow(client.watch(sql, { params, freshMs }), values.json ? JSON_VIEW : textView())
+      await follow(client.watch(await sqlOf(sql), { params, freshMs }), values.json ? JSON_VIEW : textView())
     } finally {
       await client.close()
     }

@@ -1,0 +1,69 @@
+import { type Definitions, type Kind, PLURALS, pathOf, type Resource } from '../../config/resource.ts'
+import { inBatches } from '../../mashup/in-batches.ts'
+import { type Declaration, schemaOf } from '../../schema.ts'
+import type { DeploymentApi } from '../api.ts'
+
+/** What the listing routes give beside a definition. */
+interface Extras {
+  type: { format: Declaration }
+  channel: { incarnation: string }
+  stream: { owner?: string }
+  pipe: { status?: object }
+  tap: unknown
+  job: unknown
+  query: Pick<Declaration, 'columns'>
+  trigger: unknown
+}
+
+type Listed<K extends Kind> = Definitions[K] & Extras[K] & { name: string }
+
+/** All that a deployment has, apart from the streams that jobs and taps own. */
+export async function deployedOf(api: DeploymentApi): Promise<Resource[]> {
+  const types = (await list(api, 'type')).map(
+    ({ name, format, ...definition }): Resource => ({
+      kind: 'type',
+      name,
+      definition,
+      shape: schemaOf(format),
+    }),
+  )
+  const channels = await inBatches(
+    await list(api, 'channel'),
+    async ({ name, incarnation: _, ...definition }): Promise<Resource[]> => [
+      { kind: 'channel', name, definition },
+      ...(await contentsOf(api, name)),
+    ],
+  )
+  return [...types, ...channels.flat()]
+}
+
+async function contentsOf(api: DeploymentApi, channel: string): Promise<Resource[]> {
+  const streams = await list(api, 'stream', channel)
+  const found: Resource[] = []
+  for (const { name, owner, ...stream } of streams) {
+    const definition = { ...stream, key: stream.key?.toSorted() }
+    if (owner === undefined)
+      found.push({ kind: 'stream', channel, name, definition, shape: schemaOf(stream) })
+  }
+  for (const { name, status: _, ...definition } of await list(api, 'pipe', channel))
+    found.push({ kind: 'pipe', channel, name, definition })
+  for (const { name, ...definition } of await list(api, 'tap', channel)) {
+    const stream = streams.find(({ owner }) => owner === `taps/${name}`)
+    found.push({ kind: 'tap', channel, name, definition, shape: stream && schemaOf(stream) })
+  }
+  for (const { name, ...definition } of await list(api, 'job', channel))
+    found.push({ kind: 'job', channel, name, definition })
+  for (const { name, sql, tables, columns } of await list(api, 'query', channel))
+    found.push({ kind: 'query', channel, name, definition: { sql, tables }, shape: schemaOf({ columns }) })
+  for (const { name, ...definition } of await list(api, 'trigger', channel)) {
+    const identity = { kind: 'trigger', channel, name } as const
+    const { status } = await api.call<{ status: { secretSha256: string } }>('GET', pathOf(identity))
+    found.push({ ...identity, definition, secretSha256: status.secretSha256 })
+  }
+  return found
+}
+
+async function list<K extends Kind>(api: DeploymentApi, kind: K, channel?: string): Promise<Listed<K>[]> {
+  const path = pathOf({ kind, channel, name: '' }).slice(0, -1)
+  return (await api.call<Record<string, Listed<K>[]>>('GET', path))[PLURALS[kind]]
+}

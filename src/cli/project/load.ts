@@ -1,0 +1,91 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { dirname, extname, resolve } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import type { Plugin } from 'esbuild'
+import { decodeText } from '../../formats/text.ts'
+import { Problem } from '../../problem.ts'
+import { bytesOf, nameOf } from '../input.ts'
+
+export const CONFIG_FILES = ['ts', 'mts', 'js', 'mjs', 'json'].map((ending) => `ebbcast.config.${ending}`)
+
+/** Node gives these before any of the file has run, for what only a bundler can do. */
+const NEEDS_BUNDLING =
+  /^ERR_(MODULE_NOT_FOUND|UNKNOWN_FILE_EXTENSION|UNSUPPORTED_|IMPORT_ATTRIBUTE_|INVALID_TYPESCRIPT)/
+
+export function findConfig(): string {
+  const found = CONFIG_FILES.find((file) => existsSync(file))
+  if (found) return found
+  throw new Problem(
+    'not-found',
+    `There is no ${CONFIG_FILES[0]} in ${process.cwd()}. Write one, or name a file with --config.`,
+  )
+}
+
+/** A project file's default export. `-` is JSON on standard input. */
+export async function loadConfig(file: string): Promise<unknown> {
+  const bytes = await bytesOf(file)
+  try {
+    if (file === '-' || file.endsWith('.json')) return JSON.parse(decodeText(bytes))
+    const { default: config } = await importFile(resolve(file))
+    if (config !== undefined) return config
+    throw new Error('It needs `export default defineConfig({ … })`.')
+  } catch (error) {
+    throw new Problem(
+      'invalid-request',
+      `${nameOf(file)} cannot be loaded. ${error instanceof Error ? error.message : error}`,
+    )
+  }
+}
+
+async function importFile(file: string): Promise<{ default?: unknown }> {
+  if (process.features.typescript) {
+    try {
+      return await import(pathToFileURL(file).href)
+    } catch (error) {
+      // In a package of the type "commonjs", `import` is a syntax error.
+      const isSyntax =
+        error instanceof SyntaxError &&
+        /import statement|token 'export'|provide an export/.test(error.message)
+      if (!isSyntax && !NEEDS_BUNDLING.test((error as NodeJS.ErrnoException)?.code ?? '')) throw error
+    }
+  }
+  return import(`data:text/javascript;base64,${Buffer.from(await bundled(file)).toString('base64')}`)
+}
+
+/** One script that can run from memory, so that nothing is written beside the file. */
+async function bundled(file: string): Promise<string> {
+  const esbuild = await import('esbuild')
+  const plugin: Plugin = {
+    name: 'project',
+    setup(build) {
+      // It only carries types, so a file may use it wherever it lies.
+      build.onResolve({ filter: /^ebbcast\/config$/ }, ({ path }) => ({ path, namespace: 'own' }))
+      build.onLoad({ filter: /./, namespace: 'own' }, () => ({
+        contents: 'export const defineConfig = (config) => config',
+      }))
+      build.onLoad({ filter: /\.m?[jt]s$/, namespace: 'file' }, async ({ path }) => {
+        const meta = { url: pathToFileURL(path).href, dirname: dirname(path), filename: path }
+        const define = Object.fromEntries(
+          Object.entries(meta).map(([name, value]) => [`import.meta.${name}`, JSON.stringify(value)]),
+        )
+        const loader = extname(path).endsWith('ts') ? 'ts' : 'js'
+        const { code } = await esbuild.transform(readFileSync(path), { loader, define, sourcefile: path })
+        return { contents: code }
+      })
+    },
+  }
+  const { outputFiles } = await esbuild
+    .build({
+      entryPoints: [file],
+      bundle: true,
+      write: false,
+      format: 'esm',
+      platform: 'node',
+      target: 'node20',
+      logLevel: 'silent',
+      plugins: [plugin],
+      banner: { js: `const require = (await import('node:module')).createRequire(${JSON.stringify(file)});` },
+    })
+    .finally(() => esbuild.stop())
+  return outputFiles[0].text
+}

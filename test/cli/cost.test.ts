@@ -1,0 +1,111 @@
+import { expect, it } from 'vitest'
+import { billOf } from '../../src/cli/cost/bill.ts'
+import { demandOf } from '../../src/cli/cost/usage.ts'
+import { jobChannel, READINGS, reading } from '../jobs/support.ts'
+
+const ALARMS = { disseminator: 'tick', stream: 'trim', courier: 'deliver', scheduler: 'publishDue' }
+const QUERIES = [
+  'SELECT n FROM readings WHERE n > 0',
+  'SELECT count(*) AS n FROM readings',
+  "SELECT max(n) AS n FROM readings GROUP BY tumble(interval '5 seconds')",
+]
+const SECONDS = 15
+/** Short, so that deletes begin within the test. */
+const retentionMs = 5000
+
+const WORKLOADS = {
+  'three queries': async (channel) => {
+    for (const sql of QUERIES) await channel.ok('POST', '/subscriptions', { client: 'some-phone', sql })
+  },
+  'a job, a trigger and a schedule': async (channel) => {
+    await channel.job('tally', {
+      n: { element: 'count', inputs: { in: {} }, outputs: { out: { stream: 'counted', retentionMs } } },
+    })
+    await channel.ok('PUT', '/triggers/all', { sql: QUERIES[0], url: 'https://hooks.example.com/' })
+    const operators = { a: { type: 'fetch', url: 'https://feeds.example.com/' } }
+    await channel.ok('PUT', '/pipes/news', {
+      operators,
+      output: 'a',
+      schedule: { everyMs: 1000, stream: 'items' },
+    })
+  },
+}
+
+it.each(Object.keys(WORKLOADS))(
+  "comes within a fifth of the objects' calls and rows with %s",
+  async (name) => {
+    const channel = await jobChannel({ readings: { ...READINGS, retentionMs } }, [], {
+      cycleRetentionMs: retentionMs,
+    })
+    const { world } = channel
+    let [second, requests, alarms] = [0, 0, 0]
+    world.network.fetch = async () =>
+      new Response(`<rss><channel><item><title>${second}</title></item></channel></rss>`)
+    world.clock.now = (
+      (start) => () =>
+        start + world.skewMs
+    )(Date.now())
+    for (const slot of world.slots.values()) slot.evict()
+    await WORKLOADS[name](channel)
+    const pass = async (seconds) => {
+      for (const end = second + seconds; second < end; second++) {
+        world.skewMs += 1000
+        await channel.push('readings', reading(second + 1), { 'idempotency-key': `batch-${second}` })
+        for (const slot of [...world.slots.values()].filter(({ alarm }) => alarm <= world.clock.now())) {
+          slot.alarm = undefined
+          alarms++
+          await slot.instance.logic[ALARMS[slot.kind]]()
+        }
+      }
+    }
+    // Each alarm is a request, and setting it is a row.
+    const rows = () =>
+      [...world.slots.values()].reduce(
+        (sum, { sqlite }) => sum + sqlite.prepare('SELECT total_changes() AS n').get().n,
+        alarms,
+      )
+
+    await pass(7)
+    const [before, rowsBefore, alarmsBefore] = [await channel.ok('GET', '/status'), rows(), alarms]
+    world.interfere = ({ slot, when }) => {
+      requests += Number(when === 'before' && slot.kind !== 'elements')
+    }
+    await pass(SECONDS)
+    const counted = { objectRequests: requests + alarms - alarmsBefore, rowsWritten: rows() - rowsBefore }
+
+    const {
+      cron: _cron,
+      phones: _phones,
+      ...usage
+    } = demandOf(before, await channel.ok('GET', '/status')).usage
+    for (const [meter, amount] of Object.entries(counted)) {
+      const estimated = SECONDS * Object.values(usage).reduce((sum, each) => sum + each[meter], 0)
+      expect(Math.abs(estimated / amount - 1), `${meter}: ${estimated} for ${amount}`).toBeLessThan(0.2)
+    }
+  },
+)
+
+it('charges polling phones by their freshness, and phones on sockets next to nothing', async () => {
+  const status = await (await jobChannel({})).ok('GET', '/status')
+  const requestsOf = (listening) => {
+    const after = { ...status, audience: [{ listening, freshMs: 5000, phones: 10 }] }
+    return demandOf(status, after, 1000).usage.phones.workerRequests
+  }
+  const renewals = 10_000 / 1800
+  expect(requestsOf('selected')).toBeCloseTo(2000 + renewals)
+  expect(requestsOf('pushed')).toBeCloseTo(renewals)
+})
+
+it('bills what is beyond the included amounts, and knows the limits of the Free plan', () => {
+  const bill = (usage, bytes = 0) =>
+    billOf([['phones', { workerRequests: 0, objectRequests: 0, rowsWritten: 0, awake: 0, ...usage }]], bytes)
+  expect(bill({ workerRequests: 1, objectRequests: 0.3, rowsWritten: 1, awake: 1 })).toMatchObject({
+    dollars: 5,
+    fitsFree: true,
+  })
+  for (const meter of ['workerRequests', 'objectRequests', 'rowsWritten', 'awake'])
+    expect(bill({ [meter]: 1.2 }).fitsFree).toBe(false)
+  expect(bill({ workerRequests: 2000 }).lines[0].dollars).toBeCloseTo(1552.2)
+  expect(bill({ rowsWritten: 100 }).dollars).toBeCloseTo(5 + 259.2 - 50)
+  expect(bill({}, 15e9)).toMatchObject({ dollars: 7, fitsFree: false })
+})

@@ -1,5 +1,6 @@
 import { parseTimestamp } from '../values.ts'
 import type { DateOrder } from './options.ts'
+import { parseUtc } from './utc.ts'
 
 export const DATE_ORDERS: DateOrder[] = ['dmy', 'mdy']
 
@@ -29,10 +30,6 @@ const ZONES = new Map(
   }),
 )
 
-/** The part of `toISOString`'s form that has no invalid dates, so that every engine's `Date.parse` agrees. */
-const CERTAIN_ISO =
-  /^\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30))T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{3})?Z$/
-
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /
 const COMPACT = /^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)/
 /** The C library's form, which puts the year after the time. */
@@ -53,8 +50,7 @@ const OFFSET = /^(?:gmt|utc)?([+-])(\d\d?)(?::?(\d\d))?(?: [a-z]{3,5})?$/
 /** Reads a date with an optional time and zone. One like 03/04/2025 is read only when given an `order`. */
 export function parseDate(text: string, order?: DateOrder): number | null {
   if (text.length > MAX_LENGTH) return null
-  if (CERTAIN_ISO.test(text)) return Date.parse(text)
-  return parseTimestamp(text) ?? parseTimestamp(toIso(tidy(text), order) ?? '')
+  return parseUtc(text) ?? parseTimestamp(text) ?? parseTimestamp(toIso(tidy(text), order) ?? '')
 }
 
 /** The order that a date proves: 31/01/2024 proves one, 03/04/2025 none, nor 24/01/31, which may start with its year. */

@@ -9,6 +9,8 @@ export const TOO_DEEP = `nests deeper than ${MAX_JSON_DEPTH} levels.`
 
 /** Finds every integer that might be too long for a double, and now and then a string that looks like one. */
 const LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16}/
+/** Written out, so that the search can skip ahead. It rules out most texts several times as quickly. */
+const LONG_DIGITS = new RegExp('\\d'.repeat(16))
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
@@ -18,7 +20,7 @@ export function isObject(value: unknown): value is JsonObject {
 export function parseJson(text: string): unknown {
   try {
     // A reviver makes parsing several times slower, so it runs only where it may matter.
-    return LONG_INTEGER.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text)
+    return LONG_DIGITS.test(text) && LONG_INTEGER.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text)
   } catch (error) {
     if (error instanceof RangeError) throw new Unreadable(TOO_DEEP)
     throw new Unreadable(`is not valid JSON: ${(error as Error).message.replace(/\s+/g, ' ')}.`)

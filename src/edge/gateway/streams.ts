@@ -2,6 +2,7 @@ import type { Events, Schema } from '../../schema.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
 import { checkUnowned, type StreamDefinition, shapeRefusal, type WantedStream } from '../stream/definition.ts'
+import { encodeEvents } from '../stream/entries.ts'
 import type { Idempotency, Receipt } from '../stream/receipts.ts'
 import type { StreamStatus } from '../stream/stream.ts'
 import type { Channels } from './channels.ts'
@@ -56,7 +57,7 @@ export class Streams {
     await this.#channels.eraseDoomedStreams(key)
   }
 
-  /** `read` parses the body here and not in the Stream, so that parsing spreads over isolates. */
+  /** The body is parsed and encoded here and not in the Stream, so that the work spreads over isolates. */
   append(
     channel: string,
     name: string,
@@ -70,7 +71,10 @@ export class Streams {
       const append = async (stream: StreamDefinition): Promise<Receipt> => {
         const { id, schema } = stream
         checkUnowned(stream)
-        const { wake, ...receipt } = await this.#peers.stream(key, id).append(read(schema), idempotency, true)
+        const events = read(schema)
+        // A table's Stream needs the rows, to find those that they replace.
+        const sent = schema.key ? events : encodeEvents(events.rows, stream)
+        const { wake, ...receipt } = await this.#peers.stream(key, id).append(sent, idempotency, true)
         // The events are safe whether or not the wake arrives, and the cron covers one that is lost.
         if (wake) await Promise.allSettled([this.#peers.disseminator(key).wake()])
         return receipt

@@ -31,7 +31,12 @@ export function idleReaches(
 }
 
 /** The watermark after a batch with these event times. An event far in the future does not count. */
-export function watermarkAfter(before: number, times: number[], latenessMs: number, now: number): number {
+export function watermarkAfter(
+  before: number,
+  times: Iterable<number>,
+  latenessMs: number,
+  now: number,
+): number {
   let watermark = before
   for (const time of times)
     if (time <= now + LIMITS.futureMs) watermark = Math.max(watermark, time - latenessMs)

@@ -1,11 +1,5 @@
-import { encodeBatch } from '../../broadcast/encode-batch.ts'
-import type { Batch } from '../../operators/operator.ts'
 import type { Store } from '../store.ts'
-import { orNull } from './event-time.ts'
 
-/** A large batch is stored in entries of at most this size, so that a reader can take it in steps. */
-const ENTRY_ROWS = 2000
-const ENTRY_BYTES = 1_000_000
 const PAGE_BYTES = 4_000_000
 const PAGE_ENTRIES = 1000
 
@@ -34,44 +28,6 @@ export interface Entry {
   watermark: number | null
   /** Whether a step may end after it. A table's batch is applied whole. */
   divisible: boolean
-}
-
-/**
- * Cuts a batch into entries. `timeOf` gives a row's event time, and whether it was late. An inner
- * entry gets the highest watermark that no later row of the batch is behind.
- */
-export function entriesOf(
-  batch: Batch,
-  isTable: boolean,
-  timeOf?: (index: number) => [time: number, late: boolean],
-): Entry[] {
-  const pieces = (from: number, to: number): [number, number, Uint8Array][] => {
-    const part = { rows: batch.rows.slice(from, to), weights: batch.weights?.slice(from, to) }
-    const data = to - from <= ENTRY_ROWS ? encodeBatch(part, false) : undefined
-    if (data && (data.length <= ENTRY_BYTES || to - from === 1)) return [[from, to, data]]
-    const middle = (from + to) >>> 1
-    return [...pieces(from, middle), ...pieces(middle, to)]
-  }
-  let watermark = batch.watermark ?? -Infinity
-  return pieces(0, batch.rows.length)
-    .reverse()
-    .map(([from, to, data], fromEnd) => {
-      const entry = {
-        data,
-        rows: to - from,
-        watermark: orNull(watermark),
-        divisible: !isTable || fromEnd === 0,
-      }
-      let [minTime, maxTime] = [Infinity, -Infinity]
-      for (let i = from; timeOf && i < to; i++) {
-        const [time, late] = timeOf(i)
-        minTime = Math.min(minTime, time)
-        maxTime = Math.max(maxTime, time)
-        if (!late) watermark = Math.min(watermark, time)
-      }
-      return { ...entry, minTime: orNull(minTime), maxTime: orNull(maxTime) }
-    })
-    .reverse()
 }
 
 export interface Range {

@@ -1,13 +1,21 @@
 import { encodeBatch } from '../../broadcast/encode-batch.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
-import { type Column, columnIndex, type Events, fitRows } from '../../schema.ts'
+import { type Column, type Events, fitRows } from '../../schema.ts'
 import type { Platform } from '../platform.ts'
 import { Store } from '../store.ts'
 import type { StreamDefinition } from './definition.ts'
+import {
+  type Encoded,
+  encodeEvents,
+  tableEntries,
+  timedEntries,
+  untimedEntries,
+  watermarkEntry,
+} from './entries.ts'
 import { type EventTime, idleReaches, idleWatermark, NO_TIME, orNull, watermarkAfter } from './event-time.ts'
 import { Holds } from './holds.ts'
-import { type Entry, entriesOf, LOG_TABLE, Log, type Page, type Position, type Range } from './log.ts'
+import { type Entry, LOG_TABLE, Log, type Page, type Position, type Range } from './log.ts'
 import { admitted, contentsOf, type Publication, repeatedKey, type Writers } from './publication.ts'
 import { type Idempotency, RECEIPT_TABLES, type Receipt, Receipts } from './receipts.ts'
 import { type RecentRow, recentRows } from './recent.ts'
@@ -106,12 +114,12 @@ export class Stream {
    * All or nothing. `wake` asks the caller to wake the Disseminator. Rows made before the stream gained
    * columns get nulls there, unless the caller asks for `exact` because it can make them again.
    */
-  append(given: Events, idempotency?: Idempotency, exact = false): Receipt & { wake: boolean } {
+  append(given: Events | Encoded, idempotency?: Idempotency, exact = false): Receipt & { wake: boolean } {
     this.#defined()
     const repeated = idempotency && this.#receipts.find(idempotency)
     if (repeated) return { ...repeated, wake: this.#holds.size > 0 }
-    if (given.rows.length === 0) return { accepted: 0, late: 0, wake: false }
-    const events = this.#fitted(given, exact)
+    if (countOf(given) === 0) return { accepted: 0, late: 0, wake: false }
+    const events = 'rows' in given ? this.#fitted(given, exact) : this.#checked(given)
     this.#checkReaders()
     const now = this.#platform.now()
     const { cursor } = this.#head
@@ -282,7 +290,7 @@ export class Stream {
   }
 
   #logWatermark(watermark: number, changes?: Partial<Head>): void {
-    const entries = entriesOf({ rows: [], watermark }, false)
+    const entries = [watermarkEntry(watermark)]
     this.#commit(() => this.#write(entries, { ...changes, watermark, trimAt: this.#armed() }))
   }
 
@@ -296,29 +304,34 @@ export class Stream {
   #fitted(events: Events, exact: boolean): Events {
     const { name, schema } = this.#defined()
     const missing = schema.columns.length - events.rows[0].length
-    if (missing < 0 || (missing > 0 && exact))
-      throw new Problem('conflict', `The stream "${name}" is gaining columns. Try again.`)
+    if (missing < 0 || (missing > 0 && exact)) throw changingShape(name)
     return { ...events, rows: fitRows(events.rows, schema.columns.length) }
+  }
+
+  #checked(events: Encoded): Encoded {
+    const { name, schema } = this.#defined()
+    if (events.width === schema.columns.length && events.time === schema.time && !schema.key) return events
+    throw changingShape(name)
   }
 
   /** Stores events, and whatever `alsoWrite` does, in one transaction. */
   #take(
-    events: Events,
+    events: Events | Encoded,
     from: Pick<Publication, 'result'> & { watermark?: number; net?: number },
     alsoWrite: (receipt: Receipt) => void,
   ): Receipt {
     const { name, schema } = this.#defined()
     this.#makeRoom()
-    const change = schema.key && this.#loadedTable().changeFor(events, from.result === 'all')
+    const change = schema.key && this.#loadedTable().changeFor(events as Events, from.result === 'all')
     if (change && from.result) {
       const before = from.result === 'all' ? this.#loadedTable().size : 0
       if (change.weights.reduce((sum, weight) => sum + weight, before) !== from.net)
         throw repeatedKey(name, schema.key ?? [])
     }
     const { entries, late, time } = change
-      ? { entries: change.rows.length > 0 ? entriesOf(change, true) : [], late: 0 }
-      : this.#date(events, from.watermark)
-    const receipt = { accepted: events.rows.length, late }
+      ? { entries: tableEntries(change), late: 0 }
+      : this.#date('rows' in events ? encodeEvents(events.rows, this.#defined()) : events, from.watermark)
+    const receipt = { accepted: countOf(events), late }
     this.#commit(() => {
       alsoWrite(receipt)
       const { accepted, late: lateBefore } = this.#head
@@ -335,20 +348,14 @@ export class Stream {
   }
 
   /** Decides which events are late and where the watermark goes: by their times, or else by a job's word. */
-  #date({ rows }: Events, given?: number): { entries: Entry[]; late: number; time?: EventTime } {
-    const { name, schema, idleMs, latenessMs } = this.#defined()
-    if (schema.time === undefined) return { entries: entriesOf({ rows }, false), late: 0 }
+  #date(events: Encoded, given?: number): { entries: Entry[]; late: number; time?: EventTime } {
+    const { schema, idleMs, latenessMs } = this.#defined()
+    if (schema.time === undefined) return { entries: untimedEntries(events), late: 0 }
     const now = this.#platform.now()
-    const column = columnIndex(schema, schema.time)
-    const times = rows.map((row) => row[column] as number)
-    if (times.some((time) => time === null))
-      throw new Problem('invalid-batch', `A row for "${name}" has no "${schema.time}", which is its time.`)
     const before = idleWatermark(this.#head, idleMs, now)
-    const watermark = watermarkAfter(before, given === undefined ? times : [given], latenessMs, now)
-    const flagged = rows.map((row, i) => [...row, times[i] < before])
+    const watermark = watermarkAfter(before, given === undefined ? events.times : [given], latenessMs, now)
     return {
-      entries: entriesOf({ rows: flagged, watermark }, false, (i) => [times[i], times[i] < before]),
-      late: times.filter((time) => time < before).length,
+      ...timedEntries(events, before, watermark),
       time: { watermark: orNull(watermark), settled: orNull(watermark), settledAt: now },
     }
   }
@@ -458,4 +465,12 @@ export class Stream {
     if (!this.#definition) throw new Problem('unknown-stream', 'The stream has been deleted.')
     return this.#definition
   }
+}
+
+function countOf(events: Events | Encoded): number {
+  return 'rows' in events ? events.rows.length : events.count
+}
+
+function changingShape(stream: string): Problem {
+  return new Problem('conflict', `The stream "${stream}" is gaining columns. Try again.`)
 }

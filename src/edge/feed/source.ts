@@ -102,6 +102,6 @@ function header(headers: Headers, name: string): string | undefined {
 
 /** Native, because in workerd `digest` takes eighty times as long, and this runs at every poll. */
 export async function hashed(download: Download): Promise<Hashed> {
-  const hash = new Uint8Array(await crypto.subtle.digest('SHA-256', download.body))
+  const hash = new Uint8Array(await crypto.subtle.digest('SHA-256', download.body as Uint8Array<ArrayBuffer>))
   return { ...download, hash: btoa(String.fromCharCode(...hash)) }
 }

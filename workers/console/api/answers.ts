@@ -1,0 +1,42 @@
+import type { NodeReport } from '../../../src/edge/gateway/job-report.ts'
+import type { EnergySample } from '../../../src/edge/planner/history.ts'
+import type { LastRun } from '../../../src/edge/scheduler/repository.ts'
+import type { ChannelSettings } from '../../../src/edge/settings.ts'
+import type { StreamSettings } from '../../../src/edge/stream/definition.ts'
+import type { StreamStatus } from '../../../src/edge/stream/stream.ts'
+import type { Pipe } from '../../../src/mashup/pipe.ts'
+import type { Declaration } from '../../../src/schema.ts'
+
+// The routes' answers, where they differ from what the objects give.
+
+type Dated<T, Time extends keyof T> = Omit<T, Time> & Record<Time, string>
+
+export type Channel = ChannelSettings & { name: string; incarnation: string }
+
+export type Stream = Declaration & StreamSettings & { name: string; type?: string; owner?: string }
+
+export type StreamWithStatus = Stream & Omit<StreamStatus, 'watermark'> & { watermark: string | null }
+
+export interface NamedQuery {
+  name: string
+  sql: string
+  tables: Record<string, Declaration>
+  columns: Declaration['columns']
+}
+
+export type Sample = Dated<EnergySample, 'at'>
+
+export type ListedPipe = Pipe & { name: string; status?: { lastRun: Dated<LastRun, 'at'> | null } }
+
+/** A tap or a trigger is one node, and has that node's figures as its own. */
+export interface Job {
+  status: NodeReport & { nodes?: Record<string, NodeReport> }
+}
+
+export interface Feed {
+  url: string
+  status: 'ok' | 'failing'
+  items: number
+  lastSuccessAt: string | null
+  error?: string
+}

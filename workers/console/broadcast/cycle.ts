@@ -1,0 +1,63 @@
+import { readCycleHeader, readSegment } from '../../../src/broadcast/decode.ts'
+import type { Organization, SegmentKind } from '../../../src/broadcast/format.ts'
+import { Reader } from '../../../src/broadcast/reader.ts'
+import type { Audience } from '../../../src/edge/catalog/leases.ts'
+import type { PlannedQuery, PlanReport } from '../../../src/edge/planner/report.ts'
+
+export type Cohort = PlanReport['cohorts'][number]
+
+export interface Piece {
+  kind: SegmentKind
+  id: number
+  offset: number
+  bytes: number
+}
+
+/** A cycle's shape, without its rows. */
+export interface Cycle {
+  number: number
+  time: number
+  organization: Organization
+  headerBytes: number
+  bytes: number
+  pieces: Piece[]
+}
+
+export function outlineOf(bytes: Uint8Array): Cycle {
+  const reader = new Reader(bytes)
+  const { number, time, organization, byteLength } = readCycleHeader(reader)
+  const pieces: Piece[] = []
+  while (reader.at < bytes.length) {
+    const offset = reader.at
+    const { kind, id } = readSegment(reader)
+    pieces.push({ kind, id, offset, bytes: reader.at - offset })
+  }
+  return { number, time, organization, headerBytes: byteLength, bytes: bytes.length, pieces }
+}
+
+/** By segment id, the queries that read it as they are cut now. */
+export function readersOf(queries: PlannedQuery[]): Map<number, PlannedQuery[]> {
+  const readers = new Map<number, PlannedQuery[]>()
+  for (const query of queries)
+    for (const id of [query.id, ...query.cut]) readers.set(id, [...(readers.get(id) ?? []), query])
+  return readers
+}
+
+/** `passed` is received and thrown away, on the way to a later segment. */
+export type Use = 'taken' | 'passed' | 'skipped'
+
+/** What one phone of the cohort does with each segment. Without a cohort, all are taken. */
+export function usesOf(cycle: Cycle, readers: Map<number, PlannedQuery[]>, cohort?: Cohort): Use[] {
+  if (!cohort) return cycle.pieces.map(() => 'taken')
+  const wanted = cycle.pieces.map(({ id }) =>
+    readers.get(id)?.some((query) => cohort.queries.includes(query.id)),
+  )
+  const readsThrough =
+    cohort.listening === 'whole' && cycle.organization !== 'indexed' ? wanted.lastIndexOf(true) : -1
+  return wanted.map((isWanted, i) => (isWanted ? 'taken' : i < readsThrough ? 'passed' : 'skipped'))
+}
+
+/** The same for a cohort in the plan and in the history. */
+export function keyOf({ profile, listening, freshMs, queries }: Audience): string {
+  return [profile, listening, freshMs, ...queries].join()
+}

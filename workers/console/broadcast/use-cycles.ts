@@ -1,0 +1,28 @@
+import { useMemo } from 'react'
+import { useApi } from '../api/api.ts'
+import { type Polled, usePoll } from '../api/use-poll.ts'
+import { type Cycle, outlineOf } from './cycle.ts'
+
+const SHOWN_CYCLES = 8
+
+/** The newest cycles, newest first. A cycle never changes, so each is read once. */
+export function useCycles(): Polled<Cycle[]> {
+  const api = useApi()
+  const load = useMemo(() => {
+    let known: Cycle[] = []
+    return async (): Promise<Cycle[]> => {
+      type Range = { incarnation: string; oldest: number; next: number }
+      const { incarnation, oldest, next } = await api.call<Range>('GET', '/cycles')
+      const numbers = Array.from(
+        { length: Math.min(SHOWN_CYCLES, next - oldest) },
+        (_, age) => next - 1 - age,
+      )
+      const read = async (number: number): Promise<Cycle> =>
+        known.find((cycle) => cycle.number === number) ??
+        outlineOf(await api.bytes(`/cycles/${incarnation}/${number}`))
+      known = await Promise.all(numbers.map(read))
+      return known
+    }
+  }, [api])
+  return usePoll(load, 2000)
+}

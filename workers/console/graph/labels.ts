@@ -1,0 +1,22 @@
+import type { PlannedOperator, PlannedQuery } from '../../../src/edge/planner/report.ts'
+import { oneLine } from '../ui/format.ts'
+
+const LABEL_LENGTH = 300
+
+/** A job's queries go by its name, such as `jobs/spikes`, which is neither a query's name nor SQL. */
+export function isJob({ query }: PlannedQuery): boolean {
+  return /^(jobs|taps|triggers)\//.test(query)
+}
+
+export function queryLabel({ query }: PlannedQuery): string {
+  return oneLine(query).slice(0, LABEL_LENGTH)
+}
+
+/** Short enough for a box: an ad hoc query goes by its id. */
+export function queryName({ id, query }: PlannedQuery): string {
+  return /\s/.test(query) ? `query ${id}` : query
+}
+
+export function operatorLabel({ op, reads, element }: PlannedOperator): string {
+  return reads ?? element ?? op
+}

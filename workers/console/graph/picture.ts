@@ -1,0 +1,69 @@
+import type { PlannedOperator, PlannedQuery } from '../../../src/edge/planner/report.ts'
+import { bytes, count, figure } from '../ui/format.ts'
+import { isJob, operatorLabel, queryName } from './labels.ts'
+
+export interface Box {
+  key: string
+  kind: 'source' | 'operator' | 'segment' | 'result'
+  side: 'edge' | 'air' | 'phone'
+  prefix: number
+  title: string
+  note: string
+  inputs: string[]
+  /** The queries that use it. */
+  queries: number[]
+}
+
+/**
+ * The boxes that show these queries, each after its inputs. What runs on the edge, and each segment on
+ * the air, is there once however many queries share it. What runs on phones is there for each query.
+ */
+export function pictureOf(queries: PlannedQuery[], all: PlannedOperator[]): Box[] {
+  const operators = new Map(all.map((operator) => [operator.id, operator]))
+  const operatorOf = (id: number): PlannedOperator => operators.get(id) as PlannedOperator
+  const boxes = new Map<string, Box>()
+
+  for (const query of queries) {
+    function add(key: string, make: () => Omit<Box, 'key' | 'prefix' | 'queries'>): string {
+      const known = boxes.get(key)
+      if (known?.queries.includes(query.id)) return key
+      const queries = [...(known?.queries ?? []), query.id]
+      boxes.set(key, { ...make(), key, prefix: query.prefix, queries })
+      return key
+    }
+    const described = (id: number): Pick<Box, 'kind' | 'title' | 'note'> => {
+      const operator = operatorOf(id)
+      const { inputs, op, measured } = operator
+      const note = op === 'local' ? 'local table' : measured ? `${figure(measured.rows)} rows` : ''
+      return { kind: inputs.length === 0 ? 'source' : 'operator', title: operatorLabel(operator), note }
+    }
+    const onEdge = (id: number): string =>
+      add(`edge-${id}`, () => ({ ...described(id), side: 'edge', inputs: operatorOf(id).inputs.map(onEdge) }))
+    const onAir = (id: number): string =>
+      add(`air-${id}`, () => {
+        const { measured } = operatorOf(id)
+        const title = measured ? bytes(measured.bytes) : 'segment'
+        return { kind: 'segment', side: 'air', title, note: '', inputs: [onEdge(id)] }
+      })
+    const onPhone = (id: number): string =>
+      query.cut.includes(id)
+        ? onAir(id)
+        : add(`phone-${query.id}-${id}`, () => ({
+            ...described(id),
+            side: 'phone',
+            inputs: operatorOf(id).inputs.map(onPhone),
+          }))
+
+    const isOnAir = query.cut.length > 0
+    const ids = query.operators.filter(({ side }) => isOnAir || side === 'edge').map(({ id }) => id)
+    const roots = ids.filter((id) => !ids.some((other) => operatorOf(other).inputs.includes(id)))
+    add(`result-${query.id}`, () => ({
+      kind: 'result',
+      side: isOnAir ? 'phone' : 'edge',
+      title: queryName(query),
+      note: isJob(query) ? 'job' : count(query.listeners, 'phone'),
+      inputs: roots.map(isOnAir ? onPhone : onEdge),
+    }))
+  }
+  return [...boxes.values()]
+}

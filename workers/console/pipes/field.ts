@@ -1,0 +1,41 @@
+/** How one setting is edited. */
+export type Field = {
+  hint?: string
+  /** It is folded away until it has a value. */
+  rare?: true
+} & (
+  | { kind: 'text' | 'number' | 'value'; example?: string; computed?: true; keepsEmpty?: true }
+  | { kind: 'expression'; example?: string }
+  | { kind: 'flag' }
+  | { kind: 'choice'; options: readonly string[] }
+  | { kind: 'list'; of: Field }
+  | { kind: 'map'; key: string; of: Field }
+  | { kind: 'record'; fields: Fields }
+  /** A loop's operator. */
+  | { kind: 'operator' }
+)
+
+export type Fields = Record<string, Field>
+
+export type Settings = Record<string, unknown>
+
+export function asRecord(value: unknown): Settings {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Settings) : {}
+}
+
+/** Several settings take one thing in place of a list of one. */
+export function asList(value: unknown): unknown[] {
+  return value === undefined ? [] : [value].flat()
+}
+
+export function exprOf(value: unknown): string | undefined {
+  const { expr } = asRecord(value)
+  return typeof expr === 'string' ? expr : undefined
+}
+
+/** What a new entry of a list or a map starts as. */
+export function blankOf(field: Field): unknown {
+  if (field.kind !== 'record') return ''
+  const kept = Object.entries(field.fields).filter(([, each]) => 'keepsEmpty' in each)
+  return Object.fromEntries(kept.map(([name]) => [name, '']))
+}

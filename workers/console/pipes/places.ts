@@ -1,0 +1,34 @@
+import { Graph, layout } from '@dagrejs/dagre'
+import type { XYPosition } from '@xyflow/react'
+import type { Pipe } from '../../../src/mashup/pipe.ts'
+import { wiresOf } from './edits.ts'
+
+export const NODE = { width: 156, height: 54 }
+const GAP = { x: 36, y: 22 }
+
+/** Where each operator lies on the canvas. A list, since an id may be any word. */
+export type Places = [id: string, at: XYPosition][]
+
+export function tidyPlaces(pipe: Pipe): Places {
+  const ids = Object.keys(pipe.operators)
+  const graph = new Graph().setGraph({ rankdir: 'LR', ranksep: GAP.x, nodesep: GAP.y })
+  for (const id of ids) graph.setNode(`#${id}`, { ...NODE })
+  for (const { source, target } of wiresOf(pipe)) graph.setEdge(`#${source}`, `#${target}`, {})
+  layout(graph)
+  return ids.map((id) => {
+    const { x, y } = graph.node(`#${id}`)
+    return [id, { x, y }]
+  })
+}
+
+/** To the right of an operator, or else at the left, and as far down as it takes to cover nothing. */
+export function freePlace(places: Places, after?: string): XYPosition {
+  const beside = new Map(places).get(after ?? '')
+  const least = (axis: 'x' | 'y'): number =>
+    places.length > 0 ? Math.min(...places.map(([, at]) => at[axis])) : 0
+  const place = beside ? { x: beside.x + NODE.width + GAP.x, y: beside.y } : { x: least('x'), y: least('y') }
+  const covers = ({ x, y }: XYPosition): boolean =>
+    Math.abs(x - place.x) < NODE.width && Math.abs(y - place.y) < NODE.height
+  while (places.some(([, at]) => covers(at))) place.y += NODE.height + GAP.y
+  return place
+}

@@ -1,0 +1,72 @@
+import { Problem } from '../../../src/problem.ts'
+import { COLUMN_TYPES, type Declaration, schemaOf } from '../../../src/schema.ts'
+import { type CompiledQuery, compile, type LocalTable } from '../../../src/sql/compile.ts'
+import type { NamedQuery, Stream } from '../api/answers.ts'
+
+export type LocalTables = Record<string, Omit<Declaration, 'time'> & { rows?: object[] }>
+
+/** What FROM may name. */
+export interface Names {
+  streams: Stream[]
+  queries: NamedQuery[]
+  tables: LocalTables
+}
+
+export interface Fault {
+  message: string
+  from: number
+  to: number
+}
+
+export type Checked = Partial<Pick<CompiledQuery, 'output' | 'parameters'>> & { fault?: Fault }
+
+/** Compiles with the edge's own compiler, here in the page, so that faults show while one types. */
+export function check(sql: string, { streams, queries, tables }: Names): Checked {
+  if (sql.trim() === '') return {}
+  try {
+    const { output, parameters } = compile(
+      { sql, tables: listOf(tables) },
+      {
+        streams: streams.map((stream, id) => ({ ...stream, id, schema: schemaOf(stream) })),
+        queries: queries.map((query) => ({ ...query, tables: listOf(query.tables) })),
+      },
+    )
+    return { output, parameters }
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error
+    const { position, query } = error.members
+    // A position in a named query's text means nothing in this one.
+    if (typeof position !== 'number' || query)
+      return { fault: { message: error.message, from: 0, to: sql.length } }
+    const from = Math.min(position, sql.trimEnd().length - 1)
+    const word = /^(?:[\p{L}\p{N}_$]+|"[^"]*"|'[^']*'|.)/su.exec(sql.slice(from))?.[0] ?? ''
+    return { fault: { message: error.message, from, to: from + word.length } }
+  }
+}
+
+function listOf(tables: LocalTables): LocalTable[] {
+  return Object.entries(tables).map(([name, declaration]) => ({ name, ...schemaOf(declaration) }))
+}
+
+/** Reads the JSON in which the user declares and fills local tables. */
+export function readTables(text: string): { tables: LocalTables; error?: Error } {
+  try {
+    const tables: LocalTables = JSON.parse(text.trim() || '{}')
+    if (!isObject(tables)) throw new Error('Expected an object with a table under each name.')
+    for (const [name, table] of Object.entries(tables)) {
+      const { columns, key = [], rows = [] } = table ?? {}
+      if (!isObject(columns) || !Object.values(columns).every((type) => COLUMN_TYPES.includes(type)))
+        throw new Error(`“${name}” needs "columns", each of a type among ${COLUMN_TYPES.join(', ')}.`)
+      if (!Array.isArray(key) || !key.every((column) => Object.hasOwn(columns, column)))
+        throw new Error(`The "key" of “${name}” is a list of its columns.`)
+      if (!Array.isArray(rows)) throw new Error(`The "rows" of “${name}” are a list.`)
+    }
+    return { tables }
+  } catch (error) {
+    return { tables: {}, error: new Error(`Local tables: ${(error as Error).message}`) }
+  }
+}
+
+function isObject(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}

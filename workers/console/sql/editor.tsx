@@ -1,0 +1,83 @@
+import {
+  acceptCompletion,
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+} from '@codemirror/autocomplete'
+import { defaultKeymap, history, historyKeymap } from '@codemirror/commands'
+import { bracketMatching } from '@codemirror/language'
+import { setDiagnostics } from '@codemirror/lint'
+import { EditorView, keymap, lineNumbers, placeholder } from '@codemirror/view'
+import { type ReactNode, useEffect, useLayoutEffect, useRef } from 'react'
+import type { Fault, Names } from './check.ts'
+import { editorTheme } from './editor-theme.ts'
+import { language } from './language.ts'
+
+interface Props {
+  /** A new object replaces the editor's text. What is typed comes back through `onChange` alone. */
+  loaded: { sql: string }
+  names: Names
+  fault?: Fault
+  onChange(sql: string): void
+  onRun(sql: string): void
+}
+
+export function Editor(props: Props): ReactNode {
+  const { loaded, fault } = props
+  const host = useRef<HTMLDivElement>(null)
+  const view = useRef<EditorView>(null)
+  const latest = useRef(props)
+  useLayoutEffect(() => {
+    latest.current = props
+  })
+
+  useLayoutEffect(() => {
+    // In a shadow root CodeMirror adopts a style sheet. In the page it would add a <style>, which the policy forbids.
+    const root = (host.current as HTMLElement).attachShadow({ mode: 'open' })
+    function run({ state }: EditorView): boolean {
+      latest.current.onRun(state.doc.toString())
+      return true
+    }
+    const editor = new EditorView({
+      root,
+      parent: root,
+      extensions: [
+        lineNumbers(),
+        history(),
+        bracketMatching(),
+        closeBrackets(),
+        autocompletion({ icons: false }),
+        language(() => latest.current.names),
+        editorTheme,
+        placeholder('SELECT … FROM …'),
+        keymap.of([
+          { key: 'Mod-Enter', run },
+          { key: 'Tab', run: acceptCompletion },
+          ...closeBracketsKeymap,
+          ...defaultKeymap,
+          ...historyKeymap,
+        ]),
+        EditorView.lineWrapping,
+        EditorView.contentAttributes.of({ 'aria-label': 'SQL' }),
+        EditorView.updateListener.of(({ docChanged, state }) => {
+          if (docChanged) latest.current.onChange(state.doc.toString())
+        }),
+      ],
+    })
+    view.current = editor
+    return () => editor.destroy()
+  }, [])
+
+  useEffect(() => {
+    const editor = view.current as EditorView
+    editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert: loaded.sql } })
+  }, [loaded])
+
+  useEffect(() => {
+    const editor = view.current as EditorView
+    const fits = fault && fault.to <= editor.state.doc.length
+    editor.dispatch(setDiagnostics(editor.state, fits ? [{ ...fault, severity: 'error' }] : []))
+  }, [fault])
+
+  return <div className="editor" ref={host} />
+}

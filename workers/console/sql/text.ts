@@ -1,0 +1,40 @@
+import type { NamedQuery, Stream } from '../api/answers.ts'
+import { recall, remember } from '../ui/stored.ts'
+import { sqlName } from './words.ts'
+
+/** What is in a channel's editor. It lasts as long as the tab. */
+export interface Text {
+  sql: string
+  /** Local tables, as JSON. */
+  tables: string
+  /** The named query that it came from. */
+  name?: string
+}
+
+export function recallText(channel: string): Text | undefined {
+  return recall('sessionStorage', `sql/${channel}`)
+}
+
+export function rememberText(channel: string, text: Text): void {
+  remember('sessionStorage', `sql/${channel}`, text)
+}
+
+export function textForStream(stream?: Stream): Text {
+  return { sql: stream ? `SELECT *\nFROM ${sqlName(stream.name)}` : '', tables: '' }
+}
+
+export function textForQuery({ name, sql, tables }: NamedQuery): Text {
+  const lines = Object.entries(tables).map(
+    ([table, declared]) => `  ${JSON.stringify(table)}: ${JSON.stringify({ ...declared, rows: [] })}`,
+  )
+  return { name, sql: dedented(sql), tables: lines.length > 0 ? `{\n${lines.join(',\n')}\n}` : '' }
+}
+
+/** SQL written in a program's string has that program's indentation. Text in quotes is left as it is. */
+function dedented(sql: string): string {
+  const lineStarts = /'[^']*'|"[^"]*"|\n( *)(?=\S)/g
+  const least = Math.min(...[...sql.matchAll(lineStarts)].map(([, indent]) => indent?.length ?? Infinity))
+  return sql
+    .replace(lineStarts, (all, indent?: string) => (indent === undefined ? all : `\n${indent.slice(least)}`))
+    .trim()
+}

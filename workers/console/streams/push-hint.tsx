@@ -1,0 +1,11 @@
+import type { ReactNode } from 'react'
+
+/** Without a stream, the command makes one. */
+export function PushHint({ channel, stream }: { channel: string; stream?: string }): ReactNode {
+  return (
+    <pre className="command">
+      {`export EBBCAST_URL=${location.origin} EBBCAST_TOKEN=…\n`}
+      {`ebbcast push events.csv --channel ${channel} --stream ${stream ?? 'events --create'}`}
+    </pre>
+  )
+}

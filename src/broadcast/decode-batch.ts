@@ -21,9 +21,9 @@ export function readBatch(reader: Reader): Batch {
     flags & BATCH.deflated ? inflate(reader.bytes(reader.uint()), length) : reader.bytes(length),
   )
 
-  const weights = flags & BATCH.weighted ? (readColumn(body, count) as number[]) : undefined
   const columns: Value[][] = []
-  while (columns.length < width) columns.push(readColumn(body, count))
+  const weights = flags & BATCH.weighted ? (readColumn(body, count, columns) as number[]) : undefined
+  while (columns.length < width) columns.push(readColumn(body, count, columns))
   const rows = repeat(count, (r): Row => {
     const row: Row = new Array(width)
     for (let c = 0; c < width; c++) row[c] = columns[c][r]
@@ -38,12 +38,12 @@ function repeat<T>(count: number, item: (index: number) => T): T[] {
   return items
 }
 
-function readColumn(reader: Reader, count: number): Value[] {
+function readColumn(reader: Reader, count: number, earlier: Value[][]): Value[] {
   const tag = reader.byte()
   const present = tag & COLUMN.sparse ? readBits(reader, count) : undefined
   const presentCount = present ? present.filter(Boolean).length : count
   const constant = (tag & COLUMN.constant) !== 0
-  const values = readValues(reader, tag & 0x0f, constant ? 1 : presentCount)
+  const values = readValues(reader, tag & 0x0f, constant ? 1 : presentCount, earlier)
   if (!present && !constant) return values
   let next = 0
   return repeat(count, (i) => (present && !present[i] ? null : values[constant ? 0 : next++]))
@@ -54,17 +54,50 @@ function readBits(reader: Reader, count: number): boolean[] {
   return repeat(count, (i) => (bytes[i >> 3] & (1 << (i & 7))) !== 0)
 }
 
-function readValues(reader: Reader, encoding: number, count: number): Value[] {
+/** Integers as their differences from a prediction, in an Exp-Golomb code. */
+function readPacked(reader: Reader, count: number, earlier: Value[][]): number[] {
+  const from = reader.uint()
+  const keys = earlier[from - 2] ?? []
+  const lasts = new Map<Value, number>()
+  let last = reader.int()
+  const leastSpan = (1 << reader.byte()) >> 1
+  let bits = 0
+  const bit = (): number => {
+    bits = bits > 3 ? bits >> 1 : reader.byte() | 256
+    return bits & 1
+  }
+  return repeat(count, (i) => {
+    let [miss, span] = [0, leastSpan]
+    for (; span && bit(); span *= 2) miss += span
+    for (span /= 2; span >= 1; span /= 2) miss += bit() * span
+    const value = (lasts.get(keys[i]) ?? last) + (miss % 2 ? -(miss + 1) / 2 : miss / 2)
+    if (from) {
+      last = value
+      lasts.set(keys[i], value)
+    }
+    return value
+  })
+}
+
+function readValues(reader: Reader, encoding: number, count: number, earlier: Value[][]): Value[] {
+  const packed = (): number[] => readPacked(reader, count, earlier)
   switch (encoding) {
     case COLUMN.null:
       return repeat(count, () => null)
     case COLUMN.boolean:
       return readBits(reader, count)
     case COLUMN.integers:
-    case COLUMN.deltas: {
+    case COLUMN.deltas:
+    case COLUMN.packedIntegers:
+    case COLUMN.singles: {
       const scale = POWERS_OF_TEN[reader.byte()]
       if (!scale) throw corrupt('a column has too many decimal places')
       const factor = reader.uint()
+      if (encoding === COLUMN.packedIntegers) return packed().map((each) => (each * factor) / scale)
+      if (encoding === COLUMN.singles) {
+        const singles = packed().map((each) => Math.fround(each / scale))
+        return factor ? packed().map((rest, i) => (Math.trunc(singles[i] * factor) + rest) / factor) : singles
+      }
       let integer = 0
       return repeat(count, () => {
         integer = (encoding === COLUMN.deltas ? integer : 0) + reader.int()
@@ -83,10 +116,14 @@ function readValues(reader: Reader, encoding: number, count: number): Value[] {
     }
     case COLUMN.text:
       return repeat(count, () => reader.text())
-    case COLUMN.dictionary: {
+    case COLUMN.numerals:
+      return packed().map(String)
+    case COLUMN.dictionary:
+    case COLUMN.packedDictionary: {
       const words = reader.list(() => reader.text())
-      return repeat(count, () => {
-        const word = words[reader.uint()]
+      const codes = encoding === COLUMN.dictionary ? undefined : packed()
+      return repeat(count, (i) => {
+        const word = words[codes ? codes[i] : reader.uint()]
         if (word === undefined) throw corrupt('a dictionary code is out of range')
         return word
       })

@@ -3,46 +3,74 @@ import type { Batch } from '../operators/operator.ts'
 import { Problem } from '../problem.ts'
 import type { Value } from '../schema.ts'
 import { BATCH, COLUMN, MAX_BATCH_CELLS, MAX_INFLATED_BYTES, POWERS_OF_TEN } from './format.ts'
+import {
+  type Choice,
+  isDecimal,
+  type Keys,
+  least,
+  numeralChoices,
+  singleChoices,
+  withKey,
+  writePacked,
+} from './pack.ts'
 import { Writer, zigzag } from './writer.ts'
 
 /** Below this, deflate's own overhead outweighs what it finds. */
 const DEFLATE_FROM_BYTES = 96
-/** Differences of integers up to this, doubled by zigzag, are still exact. */
-const MAX_INTEGER = 2 ** 50
+/** Packing takes several passes over each value, so it is not tried on more than this. */
+const PACKED_CELLS = 50_000
 
-export function encodeBatch(batch: Batch, deflate = true): Uint8Array {
+/** `pack` is for bytes that go straight to a phone, and takes some times as long. */
+export function encodeBatch(batch: Batch, deflate = true, pack = false): Uint8Array {
   const writer = new Writer()
-  writeBatch(writer, batch, deflate)
+  writeBatch(writer, batch, deflate, pack)
   return writer.finish()
 }
 
 /** Columns describe themselves, so a batch decodes without a schema. */
-export function writeBatch(writer: Writer, { rows, weights, watermark }: Batch, deflate = true): void {
+export function writeBatch(writer: Writer, batch: Batch, deflate = true, pack = false): void {
+  const { rows, weights, watermark } = batch
   const width = rows[0]?.length ?? 0
-  if (rows.length * (width + 1) > MAX_BATCH_CELLS) {
+  const cells = rows.length * (width + 1)
+  if (cells > MAX_BATCH_CELLS) {
     throw new Problem(
       'limit-exceeded',
       `${rows.length} rows of ${width} columns are too many for one segment.`,
     )
   }
-  const body = new Writer(MAX_INFLATED_BYTES)
-  if (weights && rows.length > 0) writeColumn(body, weights)
-  for (let c = 0; c < width; c++) {
-    writeColumn(
-      body,
-      rows.map((row) => row[c]),
-    )
-  }
-  const plain = body.finish()
-  const packed = deflate && plain.length >= DEFLATE_FROM_BYTES ? deflateSync(plain) : plain
-  const deflated = packed.length + 2 < plain.length
+  // Packed bits hide from deflate whatever repeats, so they are not always the shorter.
+  const ways = pack && rows.length > 1 && cells <= PACKED_CELLS ? [false, true] : [false]
+  const { plain, deflated } = least(
+    ways.map((packs) => bodyOf(batch, width, deflate, packs)),
+    (body) => (body.deflated ? body.deflated.length + 2 : body.plain.length),
+  )
   writer.byte((weights && rows.length > 0 ? BATCH.weighted : 0) | (deflated ? BATCH.deflated : 0))
   writer.optionalInt(watermark).uint(rows.length).uint(width).uint(plain.length)
-  if (deflated) writer.uint(packed.length).bytes(packed)
+  if (deflated) writer.uint(deflated.length).bytes(deflated)
   else writer.bytes(plain)
 }
 
-function writeColumn(writer: Writer, column: Value[]): void {
+function bodyOf(
+  { rows, weights }: Batch,
+  width: number,
+  deflate: boolean,
+  packs: boolean,
+): { plain: Uint8Array; deflated?: Uint8Array } {
+  const body = new Writer(MAX_INFLATED_BYTES)
+  let keys: Keys | undefined = packs ? [] : undefined
+  if (weights && rows.length > 0) writeColumn(body, weights, keys)
+  for (let c = 0; c < width; c++) {
+    const column = rows.map((row) => row[c])
+    writeColumn(body, column, keys)
+    keys &&= withKey(keys, c, column)
+  }
+  const plain = body.finish()
+  const deflated = deflate && plain.length >= DEFLATE_FROM_BYTES ? deflateSync(plain) : plain
+  return deflated.length + 2 < plain.length ? { plain, deflated } : { plain }
+}
+
+/** With `keys`, the packed encodings are tried too. */
+function writeColumn(writer: Writer, column: Value[], keys: Keys | undefined): void {
   const present = column.includes(null) ? column.filter((value) => value !== null) : column
   if (present.length === 0) {
     writer.byte(COLUMN.null)
@@ -50,7 +78,7 @@ function writeColumn(writer: Writer, column: Value[]): void {
   }
   const constant = present.every((value) => value === present[0])
   const values = constant ? present.slice(0, 1) : present
-  const [encoding, write] = chooseEncoding(values)
+  const [encoding, write] = least(choicesFor(values, values === column ? keys : keys && []), lengthOf)
   writer.byte(encoding | (present !== column ? COLUMN.sparse : 0) | (constant ? COLUMN.constant : 0))
   if (present !== column) {
     writeBits(
@@ -61,13 +89,19 @@ function writeColumn(writer: Writer, column: Value[]): void {
   write(writer)
 }
 
-type Choice = [encoding: number, write: (writer: Writer) => void]
+function lengthOf([, write]: Choice): number {
+  const writer = new Writer()
+  write(writer)
+  return writer.finish().length
+}
 
-function chooseEncoding(values: Value[]): Choice {
+function choicesFor(values: Value[], keys: Keys | undefined): Choice[] {
   if (typeof values[0] === 'boolean')
-    return [COLUMN.boolean, (writer) => writeBits(writer, values as boolean[])]
-  if (typeof values[0] === 'string') return textEncoding(values as string[])
-  return decimalEncoding(values as number[]) ?? floatEncoding(values as number[])
+    return [[COLUMN.boolean, (writer) => writeBits(writer, values as boolean[])]]
+  if (typeof values[0] === 'string') return textChoices(values as string[], keys)
+  const numbers = values as number[]
+  const choices = decimalChoices(numbers, keys) ?? [floatEncoding(numbers)]
+  return keys ? [...choices, ...singleChoices(numbers, keys)] : choices
 }
 
 function writeBits(writer: Writer, bits: boolean[]): void {
@@ -76,33 +110,37 @@ function writeBits(writer: Writer, bits: boolean[]): void {
   writer.bytes(bytes)
 }
 
-function textEncoding(values: string[]): Choice {
+function textChoices(values: string[], keys: Keys | undefined): Choice[] {
   const codes = new Map<string, number>()
   for (const value of values) if (!codes.has(value)) codes.set(value, codes.size)
-  if (codes.size > 0.75 * values.length) {
-    return [
-      COLUMN.text,
-      (writer) => {
-        for (const value of values) writer.text(value)
-      },
-    ]
-  }
+  const codeOf = (value: string): number => codes.get(value) as number
+  const writeWords = (writer: Writer): Writer => writer.list([...codes.keys()], (text) => writer.text(text))
+  const plain: Choice =
+    codes.size > 0.75 * values.length
+      ? [
+          COLUMN.text,
+          (writer) => {
+            for (const value of values) writer.text(value)
+          },
+        ]
+      : [
+          COLUMN.dictionary,
+          (writer) => {
+            writeWords(writer)
+            for (const value of values) writer.uint(codeOf(value))
+          },
+        ]
+  if (!keys) return [plain]
   return [
-    COLUMN.dictionary,
-    (writer) => {
-      writer.list([...codes.keys()], (text) => writer.text(text))
-      for (const value of values) writer.uint(codes.get(value) as number)
-    },
+    plain,
+    [COLUMN.packedDictionary, (writer) => writePacked(writeWords(writer), values.map(codeOf), keys)],
+    ...numeralChoices(values, keys),
   ]
 }
 
 /** Numbers that are exactly (integer × factor) / 10^places: prices, counts and times, mostly. */
-function decimalEncoding(values: number[]): Choice | undefined {
-  const places = POWERS_OF_TEN.findIndex((scale) =>
-    values.every(
-      (value) => Math.abs(value * scale) <= MAX_INTEGER && Math.round(value * scale) / scale === value,
-    ),
-  )
+function decimalChoices(values: number[], keys: Keys | undefined): Choice[] | undefined {
+  const places = POWERS_OF_TEN.findIndex((scale) => isDecimal(values, scale))
   if (places < 0) return undefined
   const scaled = values.map((value) => Math.round(value * POWERS_OF_TEN[places]))
   const factor =
@@ -110,12 +148,17 @@ function decimalEncoding(values: number[]): Choice | undefined {
   const integers = factor === 1 ? scaled : scaled.map((value) => value / factor)
   const deltas = integers.map((value, i) => (i === 0 ? value : value - integers[i - 1]))
   const useDeltas = varintBytes(deltas) < varintBytes(integers)
-  return [
+  const plain: Choice = [
     useDeltas ? COLUMN.deltas : COLUMN.integers,
     (writer) => {
       writer.byte(places).uint(factor)
       for (const value of useDeltas ? deltas : integers) writer.int(value)
     },
+  ]
+  if (!keys) return [plain]
+  return [
+    plain,
+    [COLUMN.packedIntegers, (writer) => writePacked(writer.byte(places).uint(factor), integers, keys)],
   ]
 }
 

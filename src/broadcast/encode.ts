@@ -43,8 +43,8 @@ export function encodeKeyframe({ time, since, flows }: Keyframe): Uint8Array {
 /** `steps` has a row for each step: its number, how many of the rows are its, and its watermark. */
 export function encodeRun(steps: Batch, rows: Batch): Uint8Array {
   const writer = new Writer()
-  writeBatch(writer, steps)
-  writeBatch(writer, rows)
+  writeBatch(writer, steps, true, true)
+  writeBatch(writer, rows, true, true)
   return writer.finish()
 }
 

@@ -13,6 +13,10 @@ export const COLUMN = {
   float64: 5,
   text: 6,
   dictionary: 7,
+  packedIntegers: 8,
+  packedDictionary: 9,
+  numerals: 10,
+  singles: 11,
   /** Added to an encoding: a bitmap of the rows that are not null comes first. */
   sparse: 0x10,
   /** Added to an encoding: it holds one value, which every row that is not null has. */
@@ -21,6 +25,11 @@ export const COLUMN = {
 
 /** Written out, because `10 ** n` need not be exact in every engine. */
 export const POWERS_OF_TEN = [1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9]
+
+/** Differences of integers up to this, doubled by zigzag, are still exact. */
+export const MAX_INTEGER = 2 ** 50
+/** The most bits that a packed integer's shortest code may have. */
+export const MAX_ORDER = 30
 
 /** The most values that a batch may claim to hold, which bounds what damaged bytes can make a reader allocate. */
 export const MAX_BATCH_CELLS = 2 ** 24

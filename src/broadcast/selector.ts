@@ -152,8 +152,13 @@ function isSilent(found: Uint8Array | Step | undefined): boolean {
 
 function packed(run: Step[]): Uint8Array {
   const [first] = run
-  if (run.length === 1) return encodeSegment(first, encodeBatch(first.batch))
-  const steps = run.map(({ step, batch }) => [step, batch.rows.length, batch.watermark ?? null])
+  if (run.length === 1) return encodeSegment(first, encodeBatch(first.batch, true, true))
+  const isTimed = run.some(({ batch }) => batch.watermark !== undefined)
+  const steps = run.map(({ step, batch }) => [
+    step,
+    batch.rows.length,
+    ...(isTimed ? [batch.watermark ?? null] : []),
+  ])
   const payload = encodeRun({ rows: steps }, concatenate(run.map(({ batch }) => batch)))
   return encodeSegment({ ...run[run.length - 1], kind: 'run', previous: first.previous }, payload)
 }

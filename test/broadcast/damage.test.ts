@@ -86,6 +86,11 @@ describe.each([
 
 describe.each([
   { name: 'a batch', some: (random: Random) => encodeBatch(someBatch(random)), decode: decodeBatch },
+  {
+    name: 'a packed batch',
+    some: (random: Random) => encodeBatch(someBatch(random), false, true),
+    decode: decodeBatch,
+  },
   { name: 'a keyframe', some: someKeyframe, decode: decodeKeyframe },
   { name: 'an end', some: () => encodeEnd(new Problem('conflict', 'Replaced by 😀.')), decode: decodeEnd },
 ])('$name, which has no checksum of its own,', ({ some, decode }) => {
@@ -107,7 +112,7 @@ test.each([
   ['too long a body', batchOf(2, 1, 1, MAX_INFLATED_BYTES + 1), 'too large'],
   ['an endless integer', fromHex('00 00 ffffffffffffffffff'), 'too long'],
   ['a body that is not DEFLATE', fromHex('02 00 01 01 01 01 ff'), 'does not inflate'],
-  ['an unknown encoding', fromHex('00 00 01 01 01 08'), 'unknown'],
+  ['an unknown encoding', fromHex('00 00 01 01 01 0f'), 'unknown'],
   ['ten decimal places', fromHex('00 00 01 01 04 020a0100'), 'decimal places'],
   ['a dictionary longer than its bytes', fromHex('00 00 01 01 04 07ffff7f'), 'count exceeds'],
   ['a word outside the dictionary', fromHex('00 00 01 01 05 0701016101'), 'out of range'],

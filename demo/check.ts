@@ -3,12 +3,14 @@ import { readEvents } from '../src/formats/events.ts'
 import { type OfflineStream, runOffline } from '../src/offline.ts'
 import { Problem } from '../src/problem.ts'
 import { type Declaration, schemaOf } from '../src/schema.ts'
+import { sorted } from '../src/sql/exprs.ts'
 import type { RowObject } from '../src/values.ts'
 import { APPS, type App } from './apps.ts'
 import type { Phone } from './channel.ts'
 
 const POLL_MS = 20
 const PATIENCE_MS = 60_000
+const TOLERANCE = 1e-9
 
 export interface Sent {
   name: string
@@ -34,15 +36,19 @@ export function answersFor(sent: Sent[]): Answers {
   )
 }
 
-/** Waits until every phone holds exactly the answers, and so the same rows as every other. */
+/**
+ * Waits until every phone holds the answers, and exactly the same rows as every other. Offline no table
+ * is local, so an aggregate that reads one is summed in another order there.
+ */
 export async function untilPhonesHold(phones: Phone[], answers: Answers): Promise<void> {
   const deadline = Date.now() + PATIENCE_MS
   for (const [name, expected] of answers) {
-    const wanted = fingerprint(expected)
+    let first: string | undefined
     for (const query of phones.flatMap(({ queries }) => queries.get(name) ?? [])) {
       while (query.current.rows.length < expected.length && Date.now() < deadline) await sleep(POLL_MS)
       const { rows, error } = query.current
-      if (fingerprint(rows) === wanted) continue
+      first ??= JSON.stringify(inOrder(rows))
+      if (JSON.stringify(inOrder(rows)) === first && areClose(inOrder(rows), inOrder(expected))) continue
       const counts = `${rows.length} against ${expected.length}`
       throw (
         error ?? new Problem('internal', `A phone's rows for "${name}" are not the offline ones (${counts}).`)
@@ -51,11 +57,14 @@ export async function untilPhonesHold(phones: Phone[], answers: Answers): Promis
   }
 }
 
-function fingerprint(rows: RowObject[]): string {
-  return rows
-    .map((row) => JSON.stringify(row))
-    .sort()
-    .join()
+function inOrder(rows: RowObject[]): unknown[] {
+  return sorted(rows).flatMap((row) => Object.entries(row).flat())
+}
+
+function areClose(values: unknown[], others: unknown[]): boolean {
+  const isClose = (a: unknown, b: unknown): boolean =>
+    a === b || (typeof a === 'number' && typeof b === 'number' && Math.abs(a - b) <= TOLERANCE)
+  return values.length === others.length && values.every((value, i) => isClose(value, others[i]))
 }
 
 function watermarkOf({ stream }: App, sent: Sent[]): string {

@@ -106,7 +106,17 @@ export function bind(
     isChecking: binder.isChecking,
   })
   const named = uniquelyNamed(columns).map(({ name, type, literal }) => ({ name, type, literal }))
-  return { relations: from.relations, where, timing, window, groupBy, nowId, columns: named, ...refined }
+  return {
+    relations: from.relations,
+    where,
+    timing,
+    window,
+    groupBy,
+    nowId,
+    newId: from.newId,
+    columns: named,
+    ...refined,
+  }
 }
 
 function conjunctsOf(term: Term | undefined): Term[] {

@@ -114,6 +114,7 @@ export interface BoundQuery {
   groupBy?: GroupBy
   /** The id that `now()` reads. */
   nowId: number
+  newId(): number
   /** The selected columns, then what only ORDER BY needs, up to `width`, then what only `refinements` need. */
   outputs: Expr[]
   width: number

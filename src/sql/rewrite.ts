@@ -9,7 +9,8 @@ import {
   type Timing,
   type Window,
 } from './bound.ts'
-import { columnsOf, mapColumns } from './exprs.ts'
+import { decomposed, type EdgeCall } from './decompose.ts'
+import { columnsOf, mapColumns, sameExpr } from './exprs.ts'
 import { preferEdgeColumns } from './prefer-edge.ts'
 import { clockRelation } from './sources.ts'
 
@@ -80,10 +81,10 @@ export function rewrite(bound: BoundQuery, graph: GraphBuilder): Pipeline {
   }
 
   const joinsAsTheyCome = timing.kind === 'events' && !panes && !groupBy.whole
-  const { keys, deferred, expand } = joinsAsTheyCome
+  const { keys, calls, deferred, expand } = joinsAsTheyCome
     ? nothingDeferred(groupBy)
-    : deferLocalJoins(stages, groupBy)
-  const { calls, whole } = groupBy
+    : deferLocalJoins(stages, groupBy, query)
+  const { whole } = groupBy
   const ownsWindow = !panes || stages.length === 0
   if (panes && !ownsWindow) stages.unshift({ stage: 'window', window: panes })
   stages.push({ stage: 'aggregate', keys, calls, whole, window, ownsWindow })
@@ -210,23 +211,22 @@ function joinStage(relation: Relation, conditions: Expr[], left: Set<number>, ri
   return stage
 }
 
-interface Deferral {
-  keys: GroupBy['keys']
+interface Deferral extends Pick<GroupBy, 'keys' | 'calls'> {
   deferred: Stage[]
-  /** Spells out the keys that the aggregate no longer computes. */
+  /** Spells out the keys and calls that the aggregate no longer computes. */
   expand(expr: Expr): Expr
 }
 
-function nothingDeferred({ keys }: GroupBy): Deferral {
-  return { keys, deferred: [], expand: (expr) => expr }
+function nothingDeferred({ keys, calls }: GroupBy): Deferral {
+  return { keys, calls, deferred: [], expand: (expr) => expr }
 }
 
 /**
  * Moves the last joins of `stages` to after the aggregate, where that cannot change a group: the
- * join finds at most one row, by a local table's key, from grouped columns alone, and no aggregate
- * reads that row. The edge can then aggregate once for all phones.
+ * join finds at most one row, by a local table's key, from grouped columns alone, and each aggregate
+ * that reads that row decomposes. The edge can then aggregate once for all phones.
  */
-function deferLocalJoins(stages: Stage[], groupBy: GroupBy): Deferral {
+function deferLocalJoins(stages: Stage[], groupBy: GroupBy, { relations, newId }: BoundQuery): Deferral {
   const start = stages.findIndex((stage) => stage.stage === 'join' && stage.input.relation.source.local)
   const tail = start < 0 ? [] : stages.slice(start)
   const joins = tail.filter((stage) => stage.stage === 'join')
@@ -245,11 +245,27 @@ function deferLocalJoins(stages: Stage[], groupBy: GroupBy): Deferral {
   const safe =
     joins.length > 0 &&
     joins.every(findsOneRow) &&
-    !groupInputs({ keys: [], calls: groupBy.calls }).some(touches) &&
     [...tail.flatMap(readBy), ...moved.map((key) => key.expr)].every((expr) => within(expr, known))
   if (!safe) return nothingDeferred(groupBy)
 
+  const calls = groupBy.calls.filter((entry) => !groupInputs({ keys: [], calls: [entry] }).some(touches))
+  const onEdge: EdgeCall = (fn, arg) => {
+    const same = calls.find(({ call }) => call.fn === fn && !call.distinct && sameExpr(call.arg, arg))
+    const entry = same ?? { id: newId(), call: { fn, arg } }
+    if (!same) calls.push(entry)
+    return { col: entry.id }
+  }
+  const times = relations.flatMap(({ source, ids }) =>
+    ids.filter((_, at) => source.columns[at].type === 'timestamp'),
+  )
+  const sides = { isLocal: touches, isFixed: (expr: Expr) => within(expr, known), times }
+  const spelt = new Map(moved.map(({ id, expr }) => [id, expr]))
+  for (const { id, call } of groupBy.calls.filter((entry) => !calls.includes(entry))) {
+    const expr = decomposed(call, sides, onEdge)
+    if (!expr) return nothingDeferred(groupBy)
+    spelt.set(id, expr)
+  }
+
   stages.length = start
-  const expand = (expr: Expr): Expr => mapColumns(expr, (id) => moved.find((key) => key.id === id)?.expr)
-  return { keys, deferred: tail, expand }
+  return { keys, calls, deferred: tail, expand: (expr) => mapColumns(expr, (id) => spelt.get(id)) }
 }

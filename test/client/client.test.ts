@@ -128,7 +128,10 @@ describe('sharing on the phone', () => {
     await channel.cycle(phone)
     const alone = phone.client.stats().operators
 
-    const second = await record(phone, `${TRADER} HAVING window_end > '${at(60)}'`)
+    const second = await record(
+      phone,
+      `${TRADER} HAVING window_end > '${at(60)}' OR max(t.price * p.shares) IS NULL`,
+    )
     await channel.push('trades', trades.slice(20, 50))
     await channel.cycle(phone)
     const { phone: ownOperators } = second.query.current.plan

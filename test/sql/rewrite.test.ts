@@ -63,10 +63,23 @@ test.each([
     'scan window-aggregate',
   ],
   [
-    'a join that the aggregate reads stays before it',
-    `SELECT sum(price * shares) FROM trades JOIN portfolio USING (symbol) GROUP BY symbol, ${MINUTE}`,
-    'scan window',
+    'a join goes after aggregates that are linear in what the edge has',
+    `SELECT sum(price * shares), max((1 - price) * shares) FROM trades JOIN portfolio USING (symbol) GROUP BY symbol, ${MINUTE}`,
+    'scan window-aggregate',
   ],
+  ...[
+    'sum(shares / price)',
+    'sum(abs(price - shares))',
+    'sum((price - shares) * size)',
+    'sum(DISTINCT price * shares)',
+    'sum(price) FILTER (WHERE price > shares)',
+    'sum(price * shares), last(price * shares)',
+    "avg(at - (timestamp '1970-01-01' + shares * interval '1 second'))",
+  ].map((calls) => [
+    `a join stays before ${calls}`,
+    `SELECT ${calls} FROM trades JOIN portfolio USING (symbol) GROUP BY symbol, ${MINUTE}`,
+    'scan window',
+  ]),
   [
     'a join that may find several rows stays before the aggregate',
     `SELECT count(*) FROM trades JOIN lots USING (symbol) GROUP BY symbol, ${MINUTE}`,
@@ -126,3 +139,10 @@ test.each(['window_start', 'window_end', '1'])(
     expect(run(plan("SELECT sum(n) FROM q GROUP BY tumble('2 minutes')", { q }))).toEqual([[4], [1]])
   },
 )
+
+test('a split average of terms that are all zero is exactly zero', () => {
+  const trades = "(SELECT 'A' AS symbol, 0.1 + 0 * price AS price FROM trades WHERE price >= 10)"
+  const sql = `SELECT avg(price - (0.1 + 0 * shares)) FROM ${trades} t JOIN portfolio USING (symbol) GROUP BY symbol, tumble('1 hour')`
+  expect(onEdge(sql)).toContain('window-aggregate')
+  expect(run(plan(sql))).toEqual([[0]])
+})

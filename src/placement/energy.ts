@@ -40,7 +40,7 @@ export function waking(
   return {
     requests,
     headerBytes: listening === 'pushed' ? 0 : requests * requestBytes,
-    wakeJoules: gapMs ? requests * wakeJoules(profile, gapMs) : profile.powerUpEnergy,
+    wakeJoules: gapMs ? requests * wakeJoules(profile, gapMs) : wakeJoules(profile, Infinity),
   }
 }
 

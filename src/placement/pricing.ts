@@ -97,6 +97,11 @@ export class Pricing {
     return this.#joules + (this.#sorted?.joules ?? 0)
   }
 
+  /** The part of `joules` that a cohort which names its segments spends on waking and asking. */
+  wakingOf(cohort: number): number {
+    return this.#requests[cohort]
+  }
+
   moveAll(depths: ArrayLike<number>): void {
     this.moveEach(this.depths.keys(), (query) => depths[query])
   }

@@ -99,6 +99,52 @@ it('a move that pays is not held back by the large keyframe of a query that woul
   expect(few.phone).toBeGreaterThan(0)
 })
 
+/** One query with two cuts, the earlier of which has fewer bytes and more cycles with any. */
+function decideBetween(early, late, at, listening = 'pushed') {
+  const options = [
+    { at: 0, reads: [0], runs: [1] },
+    { at: 1, reads: [1], runs: [] },
+  ]
+  const nodes = [early, late].map((node) => ({ cycles: 0, ...node }))
+  const cohorts = [{ size: 1, profile: BUILT_IN_PROFILES.lte, listening, queries: [0] }]
+  const channel = { organization: 'indexed', indexEntryBytes: 0, requestBytes: 500, cycleMs: 20_000 }
+  const model = {
+    workload: { ...channel, nodes, queries: [options], cohorts },
+    queries: [{ id: 0, prefix: 1 }],
+    current: [options[at]],
+    idsOf: (indexes) => indexes,
+  }
+  const keyframeSizes = async () => [100]
+  return decide(model, { algorithm: 'best', steps: 1e6, ticksPerMs: 1 / channel.cycleMs, keyframeSizes })
+}
+
+it('a few wakes in a hundred move no cut either way, and many do', async () => {
+  const movesFrom = async (at, presence) =>
+    (await decideBetween({ bytes: 1000, presence: 1 }, { bytes: 5000, presence }, at)).moves
+  expect([await movesFrom(0, 0.95), await movesFrom(1, 0.95)]).toEqual([[], []])
+  expect(await movesFrom(0, 0.5)).toEqual([{ query: 0, cut: [1] }])
+  expect(await movesFrom(1, 1)).toEqual([{ query: 0, cut: [0] }])
+})
+
+it("a move must also repay a pushed phone's new socket", async () => {
+  const sizes = [20, 40].map((bytes) => ({ bytes, presence: 1 }))
+  expect((await decideBetween(...sizes, 1, 'selected')).moves).toHaveLength(1)
+  expect((await decideBetween(...sizes, 1, 'pushed')).held[0]).toContain('would not repay')
+})
+
+it("a quiet channel's ticks are spread over the runs that found none", async () => {
+  const { channel, busyMinute } = await wideningJoin(10)
+  await busyMinute(1, 1)
+  const joulesPerTick = async (quietRuns) => {
+    for (let run = 0; run < quietRuns; run++) await busyMinute(0, 0)
+    await busyMinute(1, 1)
+    return (await channel.ok('GET', '/plan')).predicted.joules
+  }
+  // A phone that waits on the edge asks again at a fixed pace, so its energy follows the time between ticks.
+  const ratio = (await joulesPerTick(9)) / (await joulesPerTick(0))
+  expect(ratio).toBeGreaterThan(5)
+})
+
 it("a light query's large saving is not lost in the small one of a heavy query in the same Prefix", async () => {
   const nodes = [10, 1000, 95_000, 100_000].map((bytes) => ({ bytes, cycles: 0, presence: 1 }))
   const queries = [0, 2].map((at) => [

@@ -6,12 +6,13 @@ import { cohortSequence } from '../../src/placement/clustering.ts'
 import { energy } from '../../src/placement/energy.ts'
 import { loadInstance } from '../../src/placement/instance.ts'
 import { Pricing } from '../../src/placement/pricing.ts'
+import { LISTENINGS } from '../../src/placement/profiles.ts'
 import { responseTime } from '../../src/placement/response-time.ts'
 import { tableOne } from '../../src/placement/table-one.ts'
 import { placementOf } from '../../src/placement/workload.ts'
 import { Random } from '../property/random.ts'
 
-/** Table I with what a live channel adds: side tables that moved joins need, empty outputs, cohorts, and both ways of listening. */
+/** Table I with what a live channel adds: side tables that moved joins need, empty outputs, cohorts, radios with tails, and every way of listening. */
 function irregular(seed, organization, queries) {
   const random = new Random(seed)
   const { workload } = loadInstance(tableOne({ seed, ratio: 0.2, queries }), organization)
@@ -26,8 +27,13 @@ function irregular(seed, organization, queries) {
     for (const option of options.slice(0, joinAt)) option.reads.push(side)
   }
   for (const cohort of workload.cohorts)
-    Object.assign(cohort, { size: random.int(1, 9), listening: random.pick(['whole', 'selected']) })
-  return { ...workload, requestBytes: 100_000 }
+    Object.assign(cohort, {
+      size: random.int(1, 9),
+      listening: random.pick(LISTENINGS),
+      freshMs: random.pick([0, 0, 5000, 60_000, 600_000]),
+      profile: { ...cohort.profile, ...random.pick([{}, { tailMs: 11_576, tailPower: 1.06 }]) },
+    })
+  return { ...workload, requestBytes: 100_000, cycleMs: random.pick([undefined, 1000, 10_000, 100_000]) }
 }
 
 function everyPlacement([options, ...rest]) {

@@ -3,6 +3,7 @@ import { addTo } from '../../lists.ts'
 import { type Algorithm, place } from '../../placement/algorithms.ts'
 import { startAt } from '../../placement/best.ts'
 import { Budget } from '../../placement/budget.ts'
+import { REQUEST_BYTES } from '../../placement/costs.ts'
 import { cycleOrder, sum } from '../../placement/energy.ts'
 import { Pricing } from '../../placement/pricing.ts'
 import { joules } from '../../placement/profiles.ts'
@@ -13,6 +14,9 @@ import type { Model } from './model.ts'
 const PAYBACK_MS = 600_000
 /** And it must save this share of what its queries cost, so that two cuts that are nearly equal do not take turns. */
 const LEAST_SAVING = 0.1
+
+/** After a move a pushed phone catches up over HTTP, before and after the mark, and opens another socket. */
+const REDIAL_BYTES = 3 * REQUEST_BYTES
 
 const [STAY, MOVE] = [0, 1]
 
@@ -66,7 +70,7 @@ export async function decide(
   }
   for (const [prefix, wanting] of byPrefix) {
     const groups = linked(wanting, (q) => [...current[q].reads, ...target[q].reads]).filter((group) => {
-      const worthIt = ordered || scales.gain(group) > LEAST_SAVING * scales.cost(group)
+      const worthIt = ordered || scales.weigh(group).isClear
       if (!worthIt) hold(group, 'Another cut would save less than a tenth, which is not worth a move.')
       return worthIt
     })
@@ -139,16 +143,24 @@ class Scales {
     return this.#pricing.workload.queries.map((choices, q) => choices[this.#pricing.depths[q]])
   }
 
-  gain(group: number[]): number {
-    const before = this.#pricing.joules
+  /**
+   * What a move saves, and whether that is clear of noise. Wakes cost so much more than bytes that
+   * each has its own margin: else a wake more or less would move a cut, and the bytes move it back.
+   */
+  weigh(group: number[]): { gain: number; isClear: boolean } {
+    const pricing = this.#pricing
+    const cohorts = [...new Set(group.flatMap((q) => pricing.audiences[q]))]
+    const waking = (): number => sum(cohorts, (c) => pricing.wakingOf(c))
+    const before = { joules: pricing.joules, waking: waking() }
     this.set(group, MOVE)
-    const gain = before - this.#pricing.joules
+    const gain = before.joules - pricing.joules
+    const doubtful = Math.min(Math.max(0, before.waking - waking()), LEAST_SAVING * before.waking)
     this.set(group, STAY)
-    return gain
+    return { gain, isClear: gain - doubtful > LEAST_SAVING * this.#cost(group) }
   }
 
   /** What the group's listeners spend now on its own results and operators. */
-  cost(group: number[]): number {
+  #cost(group: number[]): number {
     const { workload, audiences } = this.#pricing
     const byCohort = new Map<number, number[]>()
     for (const q of group) for (const c of audiences[q]) addTo(byCohort, c, q)
@@ -172,15 +184,19 @@ class Scales {
   repaying(group: number[], keyframeBytes: (query: number) => number, ticks: number): number {
     for (let count = group.length; count > 0; count >>= 1) {
       const part = group.slice(0, count)
-      const gain = this.gain(part)
+      const { gain, isClear } = this.weigh(part)
       const price = sum(part, (q) => this.#sending(q, keyframeBytes(q)))
-      if (gain * ticks > price && gain > LEAST_SAVING * this.cost(part)) return count
+      if (gain * ticks > price && isClear) return count
     }
     return 0
   }
 
   #sending(query: number, bytes: number): number {
-    return sum(this.#pricing.audiences[query], (c) => spentBy(this.#pricing.workload.cohorts[c], bytes, 0))
+    const { audiences, workload } = this.#pricing
+    return sum(audiences[query], (c) => {
+      const cohort = workload.cohorts[c]
+      return spentBy(cohort, bytes + (cohort.listening === 'pushed' ? REDIAL_BYTES : 0), 0)
+    })
   }
 }
 

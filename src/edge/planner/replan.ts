@@ -21,7 +21,7 @@ export async function replan(
   await catalog.open()
   await disseminator.configure(channel, settings)
   const { ticks } = await disseminator.status()
-  const { forecasts, ticksPerMs, ticked } = await measure(peers, channel, settings, now, ticks)
+  const { forecasts, ticksPerMs, tickedAt, ticked } = await measure(peers, channel, settings, now, ticks)
   const survey = await catalog.survey()
   const model = new Model(survey, forecasts, settings, ticksPerMs)
   if (ticked && survey.cohorts.length > 0)
@@ -36,7 +36,15 @@ export async function replan(
         .keyframeBytes(wanted)
         .catch(() => wanted.map(() => null)),
   })
-  const notes: Notes = { at: now, ticks, ticksPerMs, forecasts, held, algorithm: settings.placement }
+  const notes: Notes = {
+    at: now,
+    ticks,
+    ticksPerMs,
+    tickedAt,
+    forecasts,
+    held,
+    algorithm: settings.placement,
+  }
   await disseminator.tend(await catalog.publish(moves, notes, order))
 }
 
@@ -47,7 +55,7 @@ async function measure(
   { periodMs }: RevisedSettings,
   now: number,
   ticks: number,
-): Promise<Pick<Notes, 'forecasts' | 'ticksPerMs'> & { ticked: boolean }> {
+): Promise<Pick<Notes, 'forecasts' | 'ticksPerMs' | 'tickedAt'> & { ticked: boolean }> {
   const catalog = peers.catalog(channel)
   const before = (await catalog.plannerNotes()) as Notes | undefined
 
@@ -66,10 +74,12 @@ async function measure(
   await catalog.sweep(failed, rows)
 
   const ticked = before !== undefined && ticks > before.ticks
+  // Runs that found no tick count too, or a quiet channel would seem to tick once a run.
+  const tickedAt = before?.tickedAt ?? before?.at ?? now
   const ticksPerMs = ticked
-    ? (ticks - before.ticks) / Math.max(1, now - before.at)
+    ? (ticks - before.ticks) / Math.max(1, now - tickedAt)
     : (before?.ticksPerMs ?? Math.max(ticks / CRON_MS, 1 / periodMs))
-  return { forecasts, ticksPerMs, ticked: ticks > (before?.ticks ?? 0) }
+  return { forecasts, ticksPerMs, tickedAt: ticked ? now : tickedAt, ticked: ticks > (before?.ticks ?? 0) }
 }
 
 export async function readPlan(

@@ -19,6 +19,8 @@ export interface Notes {
   at: number
   ticks: number
   ticksPerMs: number
+  /** The last run that found new ticks. */
+  tickedAt: number
   algorithm: Algorithm
   forecasts: Forecasts
   held: Record<number, string>

@@ -14,7 +14,7 @@ export const RETENTION_MS = 120_000
 /** More than any query gives before the results are checked. */
 const MAX_ROWS = 25_000
 
-/** A simulated phone: the real SDK, over HTTP. */
+/** A simulated phone: the real SDK, which chooses between push and polling. */
 export interface Phone {
   app: App
   client: Client

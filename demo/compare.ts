@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { DevServer } from '../src/cli/dev-server.ts'
 import type { PlanReport } from '../src/edge/planner/report.ts'
 import { REQUEST_BYTES } from '../src/placement/costs.ts'
-import type { Usage } from '../src/placement/profiles.ts'
+import { BUILT_IN_PROFILES, joules } from '../src/placement/profiles.ts'
 import { APPS, type App } from './apps.ts'
 import type { DemoChannel } from './channel.ts'
 import { answersFor, type Sent, untilPhonesHold } from './check.ts'
@@ -13,6 +13,13 @@ const ROUND_MS = 350
 const ROUNDS_PER_CRON = 6
 const MAX_SETTLING_CRONS = 4
 const MEASURED_CRONS = 4
+
+/** Joules are modelled, by the SDK: all of them, and those for bytes and processing. */
+export interface Usage {
+  bytes: number
+  joules: number
+  workJoules: number
+}
 
 /** What one of an app's phones used, on average. */
 export interface Spent {
@@ -28,6 +35,8 @@ export interface Comparison {
   settled: boolean
   events: number
   rowsChecked: number
+  /** How many phones had a socket at the end. */
+  pushed: number
 }
 
 /** Plays the same events to both channels, lets the cron settle the plan, then measures the phones. */
@@ -80,20 +89,19 @@ export async function compare(
     during: minus(end.usage[channel][app], start.usage[channel][app]),
   })
   const apps = APPS.map((app, i) => ({ app, best: spent(0, i), serverOps: spent(1, i) }))
-  return { apps, plan, settled, events: countSent() - sentBefore, rowsChecked: end.rows }
+  const pushed = channels.flatMap(({ phones }) => phones).filter(({ client }) => client.stats().pushed).length
+  return { apps, plan, settled, events: countSent() - sentBefore, rowsChecked: end.rows, pushed }
 }
 
 function usageOf({ phones }: DemoChannel, app: App): Usage {
   const all = phones.filter((phone) => phone.app === app).map(({ client }) => client.stats())
-  const mean = (counter: 'bytes' | 'requests' | 'processorCycles'): number =>
+  const mean = (counter: 'bytes' | 'requests' | 'processorCycles' | 'joules'): number =>
     all.reduce((total, stats) => total + stats[counter], 0) / all.length
-  return {
-    bytes: mean('bytes') + mean('requests') * REQUEST_BYTES,
-    powerUps: mean('requests'),
-    cycles: mean('processorCycles'),
-  }
+  const bytes = mean('bytes') + mean('requests') * REQUEST_BYTES
+  const workJoules = joules(BUILT_IN_PROFILES.lte, { bytes, powerUps: 0, cycles: mean('processorCycles') })
+  return { bytes, joules: mean('joules'), workJoules }
 }
 
 function minus(a: Usage, b: Usage): Usage {
-  return { bytes: a.bytes - b.bytes, powerUps: a.powerUps - b.powerUps, cycles: a.cycles - b.cycles }
+  return { bytes: a.bytes - b.bytes, joules: a.joules - b.joules, workJoules: a.workJoules - b.workJoules }
 }

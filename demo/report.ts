@@ -1,8 +1,9 @@
 import { count } from '../src/cli/output.ts'
 import type { PlanReport } from '../src/edge/planner/report.ts'
 import { REQUEST_BYTES } from '../src/placement/costs.ts'
-import { BUILT_IN_PROFILES, joules, type Usage } from '../src/placement/profiles.ts'
-import type { Comparison, Spent } from './compare.ts'
+import { BUILT_IN_PROFILES } from '../src/placement/profiles.ts'
+import { PHONES_PER_APP } from './channel.ts'
+import type { Comparison, Spent, Usage } from './compare.ts'
 
 const { lte } = BUILT_IN_PROFILES
 const SOURCES = ['scan', 'local', 'clock']
@@ -10,7 +11,7 @@ const TITLE_WIDTH = 23
 const CELL_WIDTHS = [8, 11, 9, 11, 8, 9, 11]
 
 /** The comparison as text of at most 100 columns. */
-export function report({ apps, plan, settled, events, rowsChecked }: Comparison): string[] {
+export function report({ apps, plan, settled, events, rowsChecked, pushed }: Comparison): string[] {
   const total = (side: 'best' | 'serverOps', when: keyof Spent = 'during'): Usage =>
     sum(apps.map((app) => app[side][when]))
   const settlingKb = (side: 'best' | 'serverOps'): string => (total(side, 'before').bytes / 1000).toFixed(0)
@@ -18,7 +19,7 @@ export function report({ apps, plan, settled, events, rowsChecked }: Comparison)
     `What one phone spent on the same ${count(events, 'event')}. Under each app: edge operators | phone operators.`,
     '',
     `${' '.repeat(TITLE_WIDTH)}${'kB received'.padStart(19)}${'modelled mJ:'.padStart(28)}${'modelled J:'.padStart(20)}`,
-    `${' '.repeat(TITLE_WIDTH + 19)}${'bytes and processing'.padStart(28)}${'radio power-ups'.padStart(20)}`,
+    `${' '.repeat(TITLE_WIDTH + 19)}${'bytes and processing'.padStart(28)}${'wakes and tails'.padStart(20)}`,
     line('App', ['best', 'server-ops', 'best', 'server-ops', 'change', 'best', 'server-ops']),
     '-'.repeat(CELL_WIDTHS.reduce((a, b) => a + b, TITLE_WIDTH)),
     ...apps.flatMap(({ app, best, serverOps }) => [
@@ -34,24 +35,24 @@ export function report({ apps, plan, settled, events, rowsChecked }: Comparison)
     `Before this, with the keyframes that moves cost: ${settlingKb('best')} kB on best, ${settlingKb('serverOps')} kB on server-ops (all apps).`,
     "The trader's portfolio never leaves the phone, so even server-ops joins it there.",
     '',
-    `Requests, bodies and rows are counted in this run; energy is modelled. Assumed: ${REQUEST_BYTES} bytes of headers`,
-    `and one ${lte.powerUpEnergy} J power-up a request; LTE at ${(lte.bandwidth * 8) / 1e6} Mbit/s and ${lte.tunePower} W, ` +
-      `with no radio tail; a ${lte.speed / 1e9} GHz,`,
-    `${lte.processPower} W core with a fixed cost a row. Power-ups dwarf the rest. They follow how often a phone asks`,
-    '(freshMs; here, at every cycle), and a cut does little to that.',
+    `Of ${apps.length * PHONES_PER_APP * 2} phones, ${pushed} chose to be pushed to. Bytes and rows are counted in this run; energy is`,
+    `modelled, by the planner's model. Assumed: ${REQUEST_BYTES} bytes of headers a request; a ${lte.speed / 1e9} GHz, ${lte.processPower} W core with a`,
+    `fixed cost a row; LTE at ${(lte.bandwidth * 8) / 1e6} Mbit/s and ${lte.tunePower} W, which stays up at ${lte.tailPower} W for ${(lte.tailMs / 1000).toFixed(1)} s after any`,
+    'traffic. That tail dwarfs the rest. These phones take each cycle of a fast replay as it comes, so',
+    'their radios hardly sleep, whatever the cut. With freshMs they would: docs/phone-performance.md.',
   ]
 }
 
 function figures(title: string, best: Usage, serverOps: Usage): string {
   const both = (value: (usage: Usage) => number): string[] =>
     [best, serverOps].map((u) => value(u).toFixed(1))
-  const workMj = (usage: Usage): number => joules(lte, { ...usage, powerUps: 0 }) * 1000
+  const workMj = ({ workJoules }: Usage): number => workJoules * 1000
   const change = Math.round((workMj(best) / workMj(serverOps) - 1) * 100)
   return line(title, [
     ...both(({ bytes }) => bytes / 1000),
     ...both(workMj),
     `${change > 0 ? '+' : ''}${change}%`,
-    ...both(({ powerUps }) => joules(lte, { bytes: 0, powerUps, cycles: 0 })),
+    ...both(({ joules, workJoules }) => joules - workJoules),
   ])
 }
 
@@ -72,7 +73,7 @@ function line(title: string, cells: string[]): string {
 function sum(all: Usage[]): Usage {
   return all.reduce((a, b) => ({
     bytes: a.bytes + b.bytes,
-    powerUps: a.powerUps + b.powerUps,
-    cycles: a.cycles + b.cycles,
+    joules: a.joules + b.joules,
+    workJoules: a.workJoules + b.workJoules,
   }))
 }

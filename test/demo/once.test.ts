@@ -17,6 +17,8 @@ it('--once prints live rows and a measured comparison, then ends and leaves no s
   expect(stdout).toMatch(/Cron run \d moved [1-9]/)
   expect(stdout).toContain('every phone on both channels holds the same rows')
 
+  expect(stdout).toMatch(/Of (\d+) phones, \1 chose to be pushed to/)
+
   const figuresOf = (title) => {
     const cells = lines.find((line) => line.startsWith(title)).slice(title.length)
     const [bestKb, serverOpsKb, bestMj, serverOpsMj] = cells.trim().split(/ +/).map(Number)

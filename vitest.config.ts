@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os'
 import { cloudflareTest } from '@cloudflare/vitest-plugin'
 import { defineConfig } from 'vitest/config'
+import { entryFiles } from './src/cli/package.ts'
 
 process.env.CLOUDFLARE_CF_FETCH_ENABLED = 'false'
 process.env.WRANGLER_SEND_METRICS = 'false'
@@ -10,6 +11,7 @@ process.env.WRANGLER_SEND_ERROR_REPORTS = 'false'
 const testTimeout = 120_000
 
 export default defineConfig({
+  resolve: { alias: entryFiles() },
   test: {
     // Many tests wait on a server, so even two cores are worth two workers.
     maxWorkers: Math.max(2, availableParallelism() - 1),
@@ -18,7 +20,13 @@ export default defineConfig({
         test: {
           name: 'node',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/workers/**', 'test/corpus/**', 'test/browser/**'],
+          exclude: [
+            'test/workers/**',
+            'test/corpus/**',
+            'test/browser/**',
+            'test/package/**',
+            'test/docs/**',
+          ],
           testTimeout,
           hookTimeout: testTimeout,
         },
@@ -43,6 +51,15 @@ export default defineConfig({
           include: ['test/corpus/**/*.test.ts'],
           testTimeout,
           hookTimeout: testTimeout,
+        },
+      },
+      {
+        test: {
+          name: 'package',
+          include: ['test/package/**/*.test.ts', 'test/docs/**/*.test.ts'],
+          // These install from the registry.
+          testTimeout: 5 * testTimeout,
+          hookTimeout: 5 * testTimeout,
         },
       },
       {

@@ -1,6 +1,7 @@
 import { join } from 'node:path'
-import { connect } from 'ebbcast/client'
 import { startDevServer } from '../../src/cli/dev-server.ts'
+// In an app, this is 'ebbcast/client'.
+import { connect } from '../../src/client/index.ts'
 
 const CELSIUS = {
   freezer: [-18, -19, -18, -6, -18, -17],

@@ -1,9 +1,6 @@
-import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
 import { quoted } from '../edge/types/format.ts'
 import { Problem } from '../problem.ts'
-
-export const ROOT = join(import.meta.dirname, '../..')
+import { entryFiles, ROOT } from './package.ts'
 
 /** A Worker's entry, the names that it must export, and how to put that right. */
 export interface Entry {
@@ -12,16 +9,10 @@ export interface Entry {
   advice: string
 }
 
-/** Each entry as one script. Wherever an entry lies, `ebbcast/…` is this checkout. */
+/** Each entry as one script. Wherever an entry lies, `ebbcast/…` is this copy of Ebbcast. */
 export async function bundle(entries: Entry[]): Promise<string[]> {
   const esbuild = await import('esbuild')
-  const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as {
-    name: string
-    exports: Record<string, string>
-  }
-  const alias = Object.fromEntries(
-    Object.entries(manifest.exports).map(([path, file]) => [manifest.name + path.slice(1), file]),
-  )
+  const alias = entryFiles()
 
   async function scriptOf({ file, exports, advice }: Entry): Promise<string> {
     const { outputFiles, metafile } = await esbuild

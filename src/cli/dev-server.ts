@@ -3,8 +3,11 @@ import { createServer } from 'node:net'
 import { join, resolve } from 'node:path'
 import type { Miniflare } from 'miniflare'
 import { Problem } from '../problem.ts'
-import { bundle, ROOT } from './bundle.ts'
+import { bundle } from './bundle.ts'
+import { consoleFiles } from './console.ts'
+import { loadDevTools } from './dev-tools.ts'
 import { systemReason, warn } from './output.ts'
+import { entryFiles, ROOT } from './package.ts'
 
 const HOST = '127.0.0.1'
 
@@ -25,10 +28,14 @@ export interface DevServerOptions {
   token?: string
   /** The pause between cron runs. Without it the cron fires only through `fireCron`. */
   cronMs?: number
+  /** A project's own wrangler.toml, for its entry, objects, variables and compatibility settings. */
+  wranglerToml?: string
   /** Another entry than the one in wrangler.toml. */
   main?: string
   /** By service binding, the entry of a Worker that serves elements. */
   services?: Record<string, string>
+  /** Whether to serve the web console too. */
+  console?: boolean
 }
 
 export interface DevServer {
@@ -90,23 +97,33 @@ async function launch(
   port: number,
   dataDir: string | undefined,
   token: string,
-  { main, services = {} }: DevServerOptions,
+  { wranglerToml, main, services = {}, console: withConsole }: DevServerOptions,
 ): Promise<Miniflare> {
   Object.assign(process.env, OFFLINE)
-  // These take a second to load, which commands that need no server should not pay.
-  const [{ Miniflare, convertV4MiniflareOptions }, { unstable_readConfig }] = await Promise.all([
-    import('miniflare'),
-    import('wrangler'),
-  ])
-  const config = unstable_readConfig({ config: join(ROOT, 'wrangler.toml') })
+  const [{ Miniflare, convertV4MiniflareOptions }, { unstable_readConfig }] = await loadDevTools()
+  let config: ReturnType<typeof unstable_readConfig>
+  try {
+    config = unstable_readConfig({ config: wranglerToml ?? join(ROOT, 'wrangler.toml') })
+  } catch (error) {
+    throw new Problem('invalid-request', `wrangler.toml cannot be used. ${(error as Error).message}`)
+  }
+  const entry = main ?? (wranglerToml ? config.main : entryFiles()['ebbcast/worker'])
+  if (!entry) throw new Problem('invalid-request', 'wrangler.toml needs a "main".')
   const objects: { name: string; class_name: string }[] = config.durable_objects.bindings
   const taken = objects.find(({ name }) => Object.hasOwn(services, name))
   if (taken) throw new Problem('conflict', `The binding ${taken.name} is Ebbcast's own. Choose another name.`)
 
+  const assets = withConsole
+    ? {
+        directory: await consoleFiles(),
+        run_worker_first: config.assets?.run_worker_first,
+        routerConfig: { has_user_worker: true },
+      }
+    : undefined
   const bound = Object.keys(services).map((binding) => [binding, `service-${binding}`])
   const scripts = await bundle([
     {
-      file: main ? resolve(main) : (config.main as string),
+      file: resolve(entry),
       exports: ['default', ...objects.map(({ class_name }) => class_name)],
       advice: "It needs `export * from 'ebbcast/worker'` and `export default createWorker({ elements })`.",
     },
@@ -134,6 +151,7 @@ async function launch(
       workers: [
         {
           ...own,
+          assets,
           bindings: { EBBCAST_ALLOW_PRIVATE: allowedLocally(), ...config.vars, EBBCAST_ADMIN_TOKEN: token },
           serviceBindings: Object.fromEntries(bound),
           durableObjects: Object.fromEntries(

@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 import { Problem } from '../problem.ts'
 import { didYouMean } from '../suggest.ts'
 import { VERSION } from '../version.ts'
@@ -7,6 +8,7 @@ import { endQuietlyOnClosedPipe } from './stop.ts'
 
 /** Each is loaded only when it is asked for. */
 const COMMANDS = new Map<string, () => Promise<Command>>([
+  ['init', async () => (await import('./commands/init.ts')).init],
   ['dev', async () => (await import('./commands/dev.ts')).dev],
   ['apply', async () => (await import('./commands/apply.ts')).apply],
   ['push', async () => (await import('./commands/push.ts')).push],

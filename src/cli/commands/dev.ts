@@ -3,19 +3,24 @@ import { join, resolve } from 'node:path'
 import { Problem } from '../../problem.ts'
 import { checkedToken, DEFAULT_PORT } from '../api.ts'
 import { type Command, parse, refuseExtra } from '../command.ts'
+import { consoleLink } from '../console.ts'
 import { newToken, startDevServer } from '../dev-server.ts'
+import { requireDevTools } from '../dev-tools.ts'
 import { assignmentsOf, durationMs, required, wholeNumber } from '../flags.ts'
 import { lockFolder } from '../folder-lock.ts'
 import { print, printJson, systemReason } from '../output.ts'
+import { applySafely } from '../project/apply-safely.ts'
+import { CONFIG_FILES, loadConfig } from '../project/load.ts'
 import { exitWhenStopped } from '../stop.ts'
 import { tieWorkerdToThisProcess } from '../watchdog.ts'
 
 export const dev: Command = {
-  summary: 'Run an empty deployment on this machine',
-  help: `Usage: ebbcast dev [--port N] [--data DIR] [--main FILE] [--service BINDING=FILE]…
+  summary: 'Run a deployment on this machine',
+  help: `Usage: ebbcast dev [--project DIR] [--port N] [--data DIR] [--main FILE] [--service BINDING=FILE]…
 
-Runs the Worker, its objects and its cron in Miniflare on 127.0.0.1, until Ctrl-C.
+Runs the Worker, its objects, its cron and its web console in Miniflare on 127.0.0.1, until Ctrl-C.
 
+  --project DIR           Run DIR's wrangler.toml, and apply its project file. Without it, the deployment is empty
   --port N                Default ${DEFAULT_PORT}; 0 takes a free one
   --data DIR              Where state is kept between runs (default .ebbcast). One server at a time may use it
   --cron-every TIME       How often the cron fires (default 1m)
@@ -30,6 +35,7 @@ Example:
 
   async run(args) {
     const { values, positionals } = parse(args, {
+      project: { type: 'string' },
       port: { type: 'string', default: String(DEFAULT_PORT) },
       data: { type: 'string', default: '.ebbcast' },
       'cron-every': { type: 'string', default: '1m' },
@@ -44,16 +50,37 @@ Example:
     const dataDir = resolve(required('--data', values.data))
     const services = assignmentsOf('--service', 'BINDING=FILE', values.service)
     const given = checkedToken(values.token ?? process.env.EBBCAST_TOKEN)
+    requireDevTools()
     const token = prepare(dataDir, given)
+    const project = values.project === undefined ? undefined : await projectIn(values.project)
 
     exitWhenStopped()
     tieWorkerdToThisProcess()
-    const { url } = await startDevServer({ port, dataDir, token, cronMs, main: values.main, services })
+    const { url } = await startDevServer({
+      port,
+      dataDir,
+      token,
+      cronMs,
+      wranglerToml: project?.wranglerToml,
+      main: values.main,
+      services,
+      console: true,
+    })
+    if (project?.config) await applySafely({ url, token }, project.config)
     if (values.json) return printJson({ url, token })
     print(`Ebbcast is running at ${url}, with its state in ${dataDir}. Ctrl-C stops it.`)
+    print(`The console is at ${consoleLink(url, given ? undefined : token)}`)
     print(`For the other commands${given ? ', with the admin token that you gave' : ''}:\n`)
     print(`  export EBBCAST_URL=${url}${given ? '' : ` EBBCAST_TOKEN=${token}`}`)
   },
+}
+
+async function projectIn(dir: string): Promise<{ wranglerToml: string; config: unknown }> {
+  const wranglerToml = resolve(dir, 'wrangler.toml')
+  if (!existsSync(wranglerToml))
+    throw new Problem('not-found', `There is no ${wranglerToml}. "ebbcast init DIR" makes a project.`)
+  const file = CONFIG_FILES.map((name) => join(dir, name)).find((path) => existsSync(path))
+  return { wranglerToml, config: file && (await loadConfig(file)) }
 }
 
 /** Makes and locks the folder, and gives the admin token. One made here is kept, so that tokens signed with it stay valid. */

@@ -1,0 +1,27 @@
+import { planOf } from '../../config/plan.ts'
+import { Problem } from '../../problem.ts'
+import { DeploymentApi, type Server } from '../api.ts'
+import { explain, warn } from '../output.ts'
+import { carryOut } from './carry-out.ts'
+import { deployedOf } from './deployed.ts'
+import { planLines } from './show.ts'
+
+/**
+ * Applies a project file unasked, unless that would destroy data. A failure is only a warning, since
+ * putting it right may take the server.
+ */
+export async function applySafely(server: Server, config: unknown): Promise<void> {
+  const api = new DeploymentApi(server)
+  try {
+    const plan = await planOf(config, await deployedOf(api), {})
+    if (plan.steps.length === 0) return
+    warn(planLines(plan).join('\n'))
+    if (plan.steps.some(({ loses }) => loses.length > 0))
+      throw new Problem('conflict', 'It would destroy data, which "ebbcast apply --destroy-data" allows.')
+    await carryOut(api, plan, (name, secret) => warn(`The trigger ${name} signs its calls with ${secret}`))
+    warn('Applied.\n')
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error
+    warn(`Warning: the project file was not applied. ${explain(error)}\n`)
+  }
+}

@@ -42,11 +42,11 @@ export function canonicalJson(value: unknown): string {
   )
 }
 
-/** For many rows. Each object is a copy of one that has every field, which is quick, and is right even for `__proto__`. */
+/** For many rows. Assigning is quick, but would take a column named `__proto__` for the prototype. */
 export function objectMaker(columns: Column[]): (row: Row) => RowObject {
-  const blank = Object.fromEntries(columns.map(({ name }): [string, unknown] => [name, null]))
+  if (columns.some(({ name }) => name === '__proto__')) return (row) => toRowObject(columns, row)
   return (row) => {
-    const object = { ...blank }
+    const object: RowObject = {}
     for (let i = 0; i < columns.length; i++) object[columns[i].name] = toOutput(columns[i].type, row[i])
     return object
   }

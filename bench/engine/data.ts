@@ -1,3 +1,4 @@
+import type { Row } from '../../src/schema.ts'
 import type { RowObject } from '../../src/values.ts'
 import { readCorpus } from '../corpus.ts'
 
@@ -6,10 +7,18 @@ export interface Source {
   columns: Record<string, 'text' | 'number'>
   key?: string[]
   rows: RowObject[]
+  /** Ebbcast's operators take arrays. Like the other engines' functions, this names the fields in its code. */
+  toRows(objects: RowObject[]): Row[]
+}
+
+type Description = Pick<Source, 'name' | 'key'> & {
+  file: string
+  fields: Record<string, string>
+  toRows(objects: RowObject[]): unknown[][]
 }
 
 /** Rows as a program would hold them, with times as numbers so that no engine pays for reading dates. */
-function source(name: string, file: string, fields: Record<string, string>, key?: string[]): Source {
+function source({ name, file, fields, key, toRows }: Description): Source {
   const { schema, events } = readCorpus(file)
   const places = Object.values(fields).map((field) =>
     schema.columns.findIndex((column) => column.name === field),
@@ -25,6 +34,7 @@ function source(name: string, file: string, fields: Record<string, string>, key?
     rows: JSON.parse(
       JSON.stringify(objects.filter((row) => key?.every((each) => row[each] !== null) ?? true)),
     ),
+    toRows: toRows as Source['toRows'],
   }
 }
 
@@ -32,22 +42,31 @@ export function loadSources(): Record<'flights' | 'airports' | 'ticks' | 'listin
   const same = (...names: string[]): Record<string, string> =>
     Object.fromEntries(names.map((name) => [name, name]))
   return {
-    flights: source(
-      'flights',
-      'flights/flights-20k.json',
-      same('date', 'delay', 'distance', 'origin', 'destination'),
-    ),
-    airports: source('airports', 'flights/airports.csv', same('iata', 'name', 'city'), ['iata']),
-    ticks: source('ticks', 'ticks/nasdaq_trades.csv', {
-      time: 'timestamp',
-      symbol: 'id',
-      ...same('exchange', 'price', 'change'),
+    flights: source({
+      name: 'flights',
+      file: 'flights/flights-20k.json',
+      fields: same('date', 'delay', 'distance', 'origin', 'destination'),
+      toRows: (all) => all.map((o) => [o.date, o.delay, o.distance, o.origin, o.destination]),
     }),
-    listings: source(
-      'listings',
-      'ticks/nasdaq-listed-symbols.csv',
-      { symbol: 'Symbol', company: 'Company Name' },
-      ['symbol'],
-    ),
+    airports: source({
+      name: 'airports',
+      file: 'flights/airports.csv',
+      fields: same('iata', 'name', 'city'),
+      key: ['iata'],
+      toRows: (all) => all.map((o) => [o.iata, o.name, o.city]),
+    }),
+    ticks: source({
+      name: 'ticks',
+      file: 'ticks/nasdaq_trades.csv',
+      fields: { time: 'timestamp', symbol: 'id', ...same('exchange', 'price', 'change') },
+      toRows: (all) => all.map((o) => [o.time, o.symbol, o.exchange, o.price, o.change]),
+    }),
+    listings: source({
+      name: 'listings',
+      file: 'ticks/nasdaq-listed-symbols.csv',
+      fields: { symbol: 'Symbol', company: 'Company Name' },
+      key: ['symbol'],
+      toRows: (all) => all.map((o) => [o.symbol, o.company]),
+    }),
   }
 }

@@ -9,19 +9,6 @@ import { objectMaker, type RowObject } from '../../src/values.ts'
 import type { Source } from './data.ts'
 import type { Engine } from './workloads.ts'
 
-/** Every field of each object, whether the query reads it or not. */
-function rowsOf(objects: RowObject[], names: string[]): Row[] {
-  const rows: Row[] = new Array(objects.length)
-  for (let i = 0; i < objects.length; i++) {
-    const object = objects[i]
-    const row: Row = new Array(names.length)
-    let c = 0
-    for (const name in object) if (name === names[c]) row[c++] = object[name] as Row[number]
-    rows[i] = row
-  }
-  return rows
-}
-
 /** The queries as a Prefix runs them: in one shared graph, whose first source is the stream and any other a table. */
 export function ours(queries: string[], sources: Source[]): Engine {
   const streams = sources.map((source, id) => ({ id, name: source.name, schema: schemaOf(source) }))
@@ -43,18 +30,17 @@ export function ours(queries: string[], sources: Source[]): Engine {
   const nodes = [...builder.nodes.values()]
   const scanOf = (stream: number): number =>
     (nodes.find(({ spec }) => spec.op === 'scan' && spec.stream === stream) as PlanNode).id
-  const names = sources.map(({ columns }) => Object.keys(columns))
   const scan = scanOf(0)
 
   return (give) => {
     const operators = createOperators(nodes, (node) => createEdgeOperator(node, {}))
     const tables = sources
       .slice(1)
-      .map(({ rows }, i) => [scanOf(i + 1), { rows: rowsOf(rows, names[i + 1]) }] as const)
+      .map(({ rows, toRows }, i) => [scanOf(i + 1), { rows: toRows(rows) }] as const)
     runStep(nodes, operators, new Map(tables))
     const stepper = new Stepper(nodes, operators)
     return async (batch) => {
-      const flows: Flows = new Map([[scan, { rows: rowsOf(batch, names[0]) }]])
+      const flows: Flows = new Map([[scan, { rows: sources[0].toRows(batch) }]])
       await stepper.step(flows)
       for (const [id, { rows, weights }] of flows) {
         const objectOf = roots.get(id)

@@ -84,41 +84,47 @@ export const pricesBySymbol = grouped((batch, add) => {
   for (const row of batch) add(row.symbol, row.price as number)
 })
 
-/** `contenders` gives the rows whose first sort value is at least that of the last one kept. */
-function top(limit: number, contenders: (batch: RowObject[], least: number) => RowObject[]): Engine {
-  const compare = (x: RowObject, y: RowObject): number => {
-    const [a, b] = [Object.values(x), Object.values(y)] as [number, number, string][]
-    return b[0] - a[0] || a[1] - b[1] || (a[2] < b[2] ? -1 : Number(a[2] > b[2]))
-  }
+type Ranked = { size: number; time: number; name: string; shown: RowObject }
+
+/** `each` offers the rows whose first sort value is at least `least()`, that of the last one kept. */
+function top(
+  limit: number,
+  each: (batch: RowObject[], least: () => number, offer: (row: Ranked) => void) => void,
+): Engine {
+  const compare = (a: Ranked, b: Ranked): number =>
+    b.size - a.size || a.time - b.time || (a.name < b.name ? -1 : Number(a.name > b.name))
   return (give) => {
-    let best: RowObject[] = []
+    let best: Ranked[] = []
+    let least = -Infinity
+    const offer = (row: Ranked): void => {
+      if (best.length === limit && compare(row, best[limit - 1]) >= 0) return
+      let at = Math.min(best.length, limit - 1)
+      for (; at > 0 && compare(best[at - 1], row) > 0; at--) best[at] = best[at - 1]
+      best[at] = row
+      if (best.length === limit) least = best[limit - 1].size
+    }
     return (batch) => {
       const before = best
-      const least = best.length < limit ? -Infinity : (Object.values(best[limit - 1])[0] as number)
       best = [...best]
-      for (const row of contenders(batch, least)) {
-        if (best.length === limit && compare(row, best[limit - 1]) >= 0) continue
-        best.splice(best.findLastIndex((each) => compare(each, row) <= 0) + 1, 0, row)
-        best.length = Math.min(best.length, limit)
-      }
-      for (const row of before) if (!best.includes(row)) give(row, -1)
-      for (const row of best) if (!before.includes(row)) give(row, 1)
+      each(batch, () => least, offer)
+      for (const row of before) if (!best.includes(row)) give(row.shown, -1)
+      for (const row of best) if (!before.includes(row)) give(row.shown, 1)
     }
   }
 }
 
 export const worstDelays = (limit: number): Engine =>
-  top(limit, (batch, least) => {
-    const rows: RowObject[] = []
-    for (const { delay, date, origin } of batch)
-      if ((delay as number) >= least) rows.push({ delay, date, origin })
-    return rows
+  top(limit, (batch, least, offer) => {
+    for (const { delay, date, origin } of batch) {
+      if ((delay as number) >= least())
+        offer({ size: delay, time: date, name: origin, shown: { delay, date, origin } } as Ranked)
+    }
   })
 
 export const largestGains = (limit: number): Engine =>
-  top(limit, (batch, least) => {
-    const rows: RowObject[] = []
-    for (const { change, time, symbol } of batch)
-      if ((change as number) >= least) rows.push({ change, time, symbol })
-    return rows
+  top(limit, (batch, least, offer) => {
+    for (const { change, time, symbol } of batch) {
+      if ((change as number) >= least())
+        offer({ size: change, time, name: symbol, shown: { change, time, symbol } } as Ranked)
+    }
   })

@@ -3,11 +3,14 @@ import { createOperator } from './dataflow.ts'
 import type { Operator, OperatorOptions } from './operator.ts'
 import { pair } from './pair.ts'
 import { port } from './port.ts'
+import { quickFilter, quickProject } from './quick.ts'
 import { session } from './session.ts'
 
-/** Adds the operators that are always pinned to the edge. They stay out of the phone's bundle. */
+/** Adds the operators that are always pinned to the edge, and the quick forms of two others. They stay out of the phone's bundle. */
 export function createEdgeOperator(node: PlanNode, options: OperatorOptions): Operator | undefined {
   const { spec } = node
+  if (spec.op === 'filter') return quickFilter(spec)
+  if (spec.op === 'project') return quickProject(spec)
   if (spec.op === 'pair') return pair(spec, options)
   if (spec.op === 'port') return port(spec)
   return spec.op === 'session' ? session(spec) : createOperator(node, options)

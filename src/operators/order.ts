@@ -30,7 +30,8 @@ function rank(unit: number): number {
 /** A total order: the keys, then every column ascending, so that edge and phone break ties alike. */
 export function rowOrder(keys: SortKey[]): RowOrder {
   return (a, b) => {
-    for (const { col, descending, nullsFirst } of keys) {
+    for (let k = 0; k < keys.length; k++) {
+      const { col, descending, nullsFirst } = keys[k]
       const x = a[col]
       const y = b[col]
       if (x === y) continue

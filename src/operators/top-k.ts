@@ -54,9 +54,12 @@ export function topK(spec: TopKSpec): Operator {
 
   function byPartition({ rows, weights }: Batch): Map<Value, Entry[]> {
     const changes = new Map<Value, Entry[]>()
+    let key: Value | undefined
+    let last: Row | undefined
     for (let i = 0; i < rows.length; i++) {
-      const key = partitionOf(rows[i])
-      const last = forgets ? partitions.get(key)?.[end - 1] : undefined
+      const own = partitionOf(rows[i])
+      if (own !== key && forgets) last = partitions.get(own)?.[end - 1]
+      key = own
       if (!last || compare(rows[i], last) < 0)
         addTo(changes, key, { row: rows[i], weight: weights ? weights[i] : 1 })
     }

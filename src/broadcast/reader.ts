@@ -1,5 +1,8 @@
 import { corrupt, crc32 } from './bytes.ts'
 
+/** Few enough to be one call's arguments in any engine. */
+const TEXT_PIECE = 4096
+
 /** Reads the wire format's primitives, with no help from TextDecoder. Running out of bytes is an error. */
 export class Reader {
   readonly #bytes: Uint8Array
@@ -60,6 +63,8 @@ export class Reader {
   text(): string {
     const bytes = this.bytes(this.uint())
     let text = ''
+    // A string that grows by one character at a time takes 32 bytes of memory for each.
+    const points: number[] = []
     for (let i = 0; i < bytes.length; ) {
       let point = bytes[i++]
       if (point >= 0x80) {
@@ -67,9 +72,11 @@ export class Reader {
         for (point &= 0x3f >> more; more > 0; more--) point = (point << 6) | (bytes[i++] & 0x3f)
         if (point > 0x10ffff) throw corrupt('text is not UTF-8')
       }
-      text += String.fromCodePoint(point)
+      if (point > 0xffff) points.push(0xd7c0 + (point >> 10), 0xdc00 | (point & 0x3ff))
+      else points.push(point)
+      if (points.length >= TEXT_PIECE) text += String.fromCharCode(...points.splice(0))
     }
-    return text
+    return text + String.fromCharCode(...points)
   }
 
   /** Checks the CRC that follows against the bytes from `start` to here. */

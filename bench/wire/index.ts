@@ -5,8 +5,8 @@ import * as arrow from 'apache-arrow'
 import { readSegment } from '../../src/broadcast/decode.ts'
 import { decodeBatch } from '../../src/broadcast/decode-batch.ts'
 import { encodeSegment } from '../../src/broadcast/encode.ts'
-import { encodeBatch } from '../../src/broadcast/encode-batch.ts'
 import { Reader } from '../../src/broadcast/reader.ts'
+import { stepEncoder } from '../../src/edge/prefix/air.ts'
 import type { Column, ColumnType, Row } from '../../src/schema.ts'
 import { objectMaker } from '../../src/values.ts'
 import { type Benchmark, geometricMean, printTable, rounded } from '../benchmark.ts'
@@ -33,7 +33,7 @@ const ARROW_TYPES: Record<ColumnType, () => arrow.DataType> = {
 
 type Encoder = (columns: Column[], rows: Row[]) => Uint8Array
 
-/** A whole segment, with its descriptor and checksum. It is read back, since only a lossless size counts. */
+/** A whole segment as a Prefix sends it, with its descriptor and checksum. It is read back, since only a lossless size counts. */
 const segment: Encoder = (_, rows) => {
   const descriptor = {
     kind: 'rows',
@@ -43,7 +43,7 @@ const segment: Encoder = (_, rows) => {
     previous: 9999,
     planVersion: 100,
   } as const
-  const bytes = encodeSegment(descriptor, encodeBatch({ rows }, true, true))
+  const bytes = encodeSegment(descriptor, stepEncoder()({ rows }))
   deepStrictEqual(
     JSON.stringify(decodeBatch(readSegment(new Reader(bytes)).payload).rows),
     JSON.stringify(rows),

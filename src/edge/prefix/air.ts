@@ -4,9 +4,24 @@ import type { SegmentKind } from '../../broadcast/format.ts'
 import { LIMITS } from '../../limits.ts'
 import { consolidate } from '../../operators/bag.ts'
 import type { Flows } from '../../operators/dataflow.ts'
-import { EMPTY } from '../../operators/operator.ts'
+import { type Batch, EMPTY } from '../../operators/operator.ts'
 import { Problem } from '../../problem.ts'
 import type { Engine, Failures } from './engine.ts'
+
+/** Packing takes a few microseconds a value, and gains little on a few rows. */
+const PACKED = { cellsAStep: 5000, leastRows: 10, leastCharge: 250 }
+
+/** Encodes one step's outputs, and packs those that its allowance covers. */
+export function stepEncoder(): (batch: Batch) => Uint8Array {
+  let left = PACKED.cellsAStep
+  return (batch) => {
+    const { rows } = batch
+    const charge = Math.max(PACKED.leastCharge, rows.length * (rows[0]?.length ?? 0))
+    const packs = rows.length >= PACKED.leastRows && charge <= left
+    if (packs) left -= charge
+    return encodeBatch(batch, true, packs)
+  }
+}
 
 /** A segment before it has its place in a step. */
 export interface Payload {
@@ -26,17 +41,14 @@ export function payloadsOf(
 ): { payloads: Payload[]; oversized: Failures } {
   const oversized: Failures = new Map()
   const payloads: Payload[] = []
+  const encode = stepEncoder()
   for (const [id, windows] of engine.onAir) {
     const output = flows.get(id) ?? EMPTY
     const { rows, weights } = consolidate(output)
     if (failures.has(id) || (rows.length === 0 && !windows.some((node) => flows.get(node.id)?.rows.length)))
       continue
     try {
-      const bytes = encodeBatch({
-        rows,
-        weights,
-        watermark: windows.length > 0 ? output.watermark : undefined,
-      })
+      const bytes = encode({ rows, weights, watermark: windows.length > 0 ? output.watermark : undefined })
       payloads.push({ kind: 'rows', id, bytes })
     } catch (error) {
       if (!(error instanceof Problem)) throw error

@@ -57,6 +57,8 @@ export const query = object({
   parameters: array(string()),
 })
 
+const grant = { listening: string(), leaseMs: int(), profile: anything, now: int() }
+
 export const subscription = object({
   plan: anything,
   air: object({
@@ -64,11 +66,11 @@ export const subscription = object({
     prefix: int(),
     incarnation: string(),
     cycle: int(),
-    leaseMs: int(),
+    ...grant,
   }).optional(),
 })
 
-export const renewal = object({ queries: array(int()), leaseMs: int() })
+export const renewal = object({ queries: array(int()), ...grant })
 
 export const lease = object({
   client: string(),

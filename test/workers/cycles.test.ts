@@ -1,8 +1,7 @@
 import { evictAllDurableObjects } from 'cloudflare:test'
 import { env } from 'cloudflare:workers'
 import { afterEach, describe, expect, it, vi } from 'vitest'
-import { decodeSelection, readCycleHeader, readSegment } from '../../src/broadcast/decode.ts'
-import { decodeBatch } from '../../src/broadcast/decode-batch.ts'
+import { decodeSelection, decodeSteps, readCycleHeader, readSegment } from '../../src/broadcast/decode.ts'
 import { Reader } from '../../src/broadcast/reader.ts'
 import { Cycles } from '../../src/edge/gateway/cycles.ts'
 import { gatewayOf } from '../../workers/context.ts'
@@ -55,7 +54,8 @@ function parse(bytes) {
   return { header, segments }
 }
 
-const sizes = ({ segments }) => segments.map(({ id, payload }) => [id, decodeBatch(payload).rows.length])
+const sizes = ({ segments }) =>
+  segments.flatMap((segment) => decodeSteps(segment).map(({ batch }) => [segment.id, batch.rows.length]))
 
 describe('a whole cycle', () => {
   it('keeps its bytes through later cycles, new settings, an eviction and an empty cache', async () => {

@@ -3,9 +3,24 @@ import type { Segment } from '../broadcast/format.ts'
 import type { Listener, QueryRequest, Subscription } from '../graph/subscription.ts'
 import type { Query } from './query.ts'
 
-// What a session and its driver say to each other.
+// What a session and its driver say to each other. An action's `at` is when it began.
 
 export type Air = NonNullable<Subscription['air']>
+
+export interface Subscribe {
+  type: 'subscribe'
+  query: Query
+  request: QueryRequest
+  listener: Listener
+  at: number
+}
+
+export interface Renew {
+  type: 'lease'
+  ids: number[]
+  listener: Listener
+  at: number
+}
 
 export interface Listen extends Tuning {
   type: 'listen'
@@ -33,15 +48,14 @@ export interface TakeKeyframe {
   after?: number
 }
 
-/** The one thing that the session wants done next. */
+/** The one thing that the session wants done next. A socket that its `Line` has given up is closed first. */
 export type Action =
-  | { type: 'subscribe'; query: Query; request: QueryRequest; listener: Listener }
+  | Subscribe
   | TakeKeyframe
-  | { type: 'lease'; ids: number[]; listener: Listener }
+  | Renew
   | Listen
   | { type: 'dial'; path: string }
   | { type: 'ping' }
-  | { type: 'hang-up' }
   | { type: 'sleep'; until: number }
 
 /** What the cycles from `first` up to `next` hold for this phone. */

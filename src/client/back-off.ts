@@ -1,3 +1,6 @@
+/** No answer, however odd, keeps a phone away for longer. */
+const MOST_ASKED_MS = 3_600_000
+
 /** Doubling, with jitter, so that phones cut off together do not come back together. */
 export class BackOff {
   /** No new try before this. */
@@ -12,7 +15,7 @@ export class BackOff {
   /** `luck` is a random number from 0 to 1, and `leastMs` what the edge asked for. */
   fail(now: number, luck: number, mostMs: number, leastMs = 0): void {
     const ms = Math.min(mostMs, this.#firstMs * 2 ** this.#failures++)
-    this.at = now + Math.max(ms * (0.5 + luck / 2), leastMs * (1 + luck / 2))
+    this.at = now + Math.max(ms * (0.5 + luck / 2), Math.min(leastMs, MOST_ASKED_MS) * (1 + luck / 2))
   }
 
   reset(): void {

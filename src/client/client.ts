@@ -3,12 +3,14 @@ import type { QueryRequest } from '../graph/subscription.ts'
 import { Radio } from '../placement/radio.ts'
 import { Problem } from '../problem.ts'
 import { canonicalJson, toRowObject } from '../values.ts'
+import { steadyClock } from './clock.ts'
 import { Driver } from './driver.ts'
 import { Http } from './http.ts'
 import { Keeper } from './keeper.ts'
 import { Handle } from './live-query.ts'
 import { runPipe } from './pipe.ts'
 import type { Query } from './query.ts'
+import { isStarting } from './roster.ts'
 import { parseState, saveState } from './saved-state.ts'
 import { Session } from './session.ts'
 import { Shelf } from './shelf.ts'
@@ -45,18 +47,19 @@ export function connect(url: string, options: ClientOptions): Client {
   const Socket =
     options.WebSocket ?? (options.fetch ? undefined : (globalThis as { WebSocket?: SocketClass }).WebSocket)
   const session = new Session(Math.random, { profile, listening, keepAliveMs, canPush: Socket !== undefined })
-  const shelf = new Shelf(session, storage !== undefined)
+  const now = steadyClock()
+  const shelf = new Shelf(session, now, storage !== undefined)
   const radio = new Radio(() => session.profile)
   const http = new Http(url, options, radio)
   const handles = new Map<Query, Handle>()
-  const heldUntil = Date.now() + HELD_MS
+  const heldUntil = now() + HELD_MS
   const save = (): string => saveState(session, channel, driver.client)
   const keeper = storage && new Keeper(storage, options.storageKey ?? http.base, save, onError)
   let closed = false
   let syncing: Promise<void> | undefined
 
   const tell = (): void => {
-    session.isHeld &&= Date.now() <= heldUntil
+    session.isHeld &&= now() <= heldUntil
     for (const handle of [...handles.values()]) handle.tell()
   }
   const restore = (text: string): void => {
@@ -68,7 +71,7 @@ export function connect(url: string, options: ClientOptions): Client {
     if (shelf.loaded().length > 0) keeper?.now()
     tell()
   })
-  const driver = new Driver(session, http, Socket, loaded, () => {
+  const driver = new Driver(session, http, Socket, now, loaded, () => {
     tell()
     keeper?.soon()
   })
@@ -80,7 +83,7 @@ export function connect(url: string, options: ClientOptions): Client {
       shelf.write(name, Array.isArray(rows) ? rows : [rows], deleting)
       tell()
       keeper?.now()
-      if (session.queries.some(({ isStale }) => isStale)) driver.nudge()
+      if (session.queries.some(isStarting)) driver.nudge()
       return handle
     }
     const handle: LocalTable = {
@@ -150,7 +153,7 @@ export function connect(url: string, options: ClientOptions): Client {
       joules:
         radio.joules +
         (session.replica.processorCycles * session.profile.processPower) / session.profile.speed,
-      pushed: session.line.path !== undefined,
+      pushed: session.receiver.line.path !== undefined,
       operators: new Set(session.queries.flatMap((query) => [...query.operators.values()])).size,
       processorCycles: session.replica.processorCycles,
     }),

@@ -23,20 +23,20 @@ export class Driver {
   readonly #http: Http
   readonly #tuner: Tuner
   readonly #Socket: SocketClass | undefined
+  readonly #now: () => number
   readonly #loaded: Promise<void>
   readonly #afterAction: () => void
   #socket: ReturnType<typeof dial> | undefined
   #loop: Promise<void> | undefined
   #current: { action: Action; abort: AbortController } | undefined
   #stopped = false
-  #time = 0
-  #setBackMs = 0
 
   /** It does nothing until `loaded`. */
   constructor(
     session: Session,
     http: Http,
     Socket: SocketClass | undefined,
+    now: () => number,
     loaded: Promise<void>,
     afterAction: () => void,
   ) {
@@ -44,6 +44,7 @@ export class Driver {
     this.#http = http
     this.#tuner = new Tuner(http)
     this.#Socket = Socket
+    this.#now = now
     this.#loaded = loaded
     this.#afterAction = afterAction
   }
@@ -70,22 +71,15 @@ export class Driver {
     const { lease, preferences } = this.#session
     if (release && lease.ids.length > 0)
       await this.#attempt(
-        { type: 'lease', ids: [], listener: { profile: preferences.profile } },
+        { type: 'lease', ids: [], listener: { profile: preferences.profile }, at: 0 },
         CLOSING_TIMEOUT_MS,
       )
-  }
-
-  /** A phone's clock can be set back, which must not put off the next poll or renewal by as much. */
-  #now(): number {
-    const clock = Date.now()
-    this.#setBackMs = Math.max(this.#setBackMs, this.#time - clock)
-    this.#time = clock + this.#setBackMs
-    return this.#time
   }
 
   async #run(): Promise<void> {
     while (!this.#stopped) {
       const action = this.#session.next(this.#now())
+      if (action.type === 'dial' || !this.#session.receiver.line.path) this.#socket?.close()
       if (action.type === 'sleep' && action.until === Infinity) break
       const waitMs = action.type === 'listen' ? action.waitMs : 0
       await this.#attempt(action, action.type === 'sleep' ? action.until - this.#now() : waitMs + TIMEOUT_MS)
@@ -102,7 +96,7 @@ export class Driver {
         timedOut = true
         abort.abort()
       },
-      Math.max(0, Math.min(timeoutMs, MAX_TIMER_MS)),
+      Math.ceil(Math.max(0, Math.min(timeoutMs, MAX_TIMER_MS))),
     )
     this.#current = { action, abort }
     // Raced, since not every fetch honours its signal.
@@ -112,7 +106,7 @@ export class Driver {
     try {
       const report = await Promise.race([aborted, this.#perform(action, abort.signal)])
       if (report) report(this.#now())
-      else if (timedOut) throw new Error('The request timed out')
+      else if (timedOut && action.type !== 'sleep') throw new Error('The request timed out')
     } catch (error) {
       if (timedOut || !abort.signal.aborted) this.#session.failed(action, unreachable(error), this.#now())
     } finally {
@@ -158,9 +152,6 @@ export class Driver {
       case 'ping':
         this.#socket?.ping()
         return () => undefined
-      case 'hang-up':
-        this.#socket?.close()
-        return () => undefined
     }
   }
 
@@ -175,11 +166,11 @@ export class Driver {
       path,
       token,
       (frame) => {
-        this.#session.pushed(frame, this.#now())
+        this.#session.receiver.pushed(frame, this.#now())
         after()
       },
       () => {
-        this.#session.dropped(this.#now())
+        this.#session.receiver.dropped(this.#now())
         after()
       },
     )

@@ -102,7 +102,10 @@ export class Http {
     }
     if (response.headers.get('content-type')?.includes('problem+json'))
       throw Problem.from(JSON.parse(text) as ProblemBody)
-    throw new Problem('unavailable', `${this.base} answered ${response.status}, and not as Ebbcast does.`)
+    const retry = response.headers.get('retry-after') ?? ''
+    throw new Problem('unavailable', `${this.base} answered ${response.status}, and not as Ebbcast does.`, {
+      retryAfter: Number(retry) || (Date.parse(retry) - Date.now()) / 1000 || undefined,
+    })
   }
 }
 

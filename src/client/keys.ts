@@ -19,12 +19,16 @@ export function bucketsFor({ nodes, keyings }: PhonePlan, count: number, localRo
   })
 }
 
+/** With more than half of them, naming them would show much and save little, so all are taken. */
+export function isNarrow(wanted: number[], count: number): boolean {
+  return wanted.length * 2 <= count
+}
+
 /** By node, the buckets to take of it. */
 export function keysOf({ keyings }: PhonePlan, count: number, buckets: number[][]): Tuning['keys'] {
   const keys: Tuning['keys'] = {}
   for (const [i, wanted] of buckets.entries()) {
-    // With half of them or more, naming them would show much and save little.
-    if (wanted.length * 2 > count) continue
+    if (!isNarrow(wanted, count)) continue
     for (const [id, columns] of Object.entries(keyings[i].at)) keys[Number(id)] = { columns, count, wanted }
   }
   return keys

@@ -19,11 +19,10 @@ export class Line {
   #frames: Delivery[] = []
   #isGreeted = false
   #dialledAt = 0
-  #heardAt = 0
+  #heardAt = Infinity
   #answerBy = Infinity
 
   dial(path: string, now: number): void {
-    this.hangUp()
     this.path = path
     this.#dialledAt = this.#heardAt = now
     this.ping(now)
@@ -38,6 +37,7 @@ export class Line {
     this.needs = 0
     this.#frames = []
     this.#isGreeted = false
+    this.#answerBy = this.#heardAt = Infinity
   }
 
   fail(now: number, luck: number): void {
@@ -68,7 +68,7 @@ export class Line {
     return now >= this.#answerBy
   }
 
-  /** When it is overdue, or else due for a ping. */
+  /** When it is overdue, or else due for a ping. With no socket that is never. */
   dueAt(keepAliveMs: number): number {
     return this.#answerBy < Infinity ? this.#answerBy : this.#heardAt + keepAliveMs
   }

@@ -6,14 +6,18 @@ import { wakeGapMs, wakeWatts } from '../placement/radio.ts'
 const GRIDS_MS = [900_000, 300_000, 60_000, 30_000, 15_000, 5000, 2500, 1000, 500, 250]
 /** A freshness spans at least this many lines of its grid, over which its phones are spread. */
 const LINES = 8
-/** How much the last wake counts in the estimate of traffic. */
+/** How much the last wake counts in the estimate of traffic, at the least. A long stretch counts for more. */
 const WEIGHT = 0.5
+/** A phone that takes keyframes asks for cycles this often, to learn whether they are still larger. */
+export const PROBE_MS = 600_000
+/** What an answer's own delay may make of the edge's clock. */
+const DELAY_MS = 500
 
 /** When a phone next needs the broadcast, and what it expects to find there. Its own times are the phone's. */
 export class Pace {
   /** The edge's clock less the phone's. */
   offset = 0
-  /** The edge's time up to which every query is complete, or nothing while one is behind. */
+  /** The time up to which every query is complete, or nothing while one is behind. */
   caughtUp: number | undefined
   /** Of segments, as they come. */
   bytesPerMs = 0
@@ -27,12 +31,18 @@ export class Pace {
     this.#luck = luck
   }
 
+  /** After a slow answer it errs ahead, which the next poll shows. Nothing would show that it lagged. */
+  setClock(edgeTime: number, askedAt: number, now: number): void {
+    const offset = edgeTime - Math.min(now, askedAt + DELAY_MS)
+    if (Math.abs(offset - this.offset) > DELAY_MS) this.offset = offset
+  }
+
   dueAt(freshMs: number): number {
     if (this.caughtUp === undefined) return 0
     const stale = this.caughtUp + freshMs
     const grid = gridOf(freshMs)
-    if (!grid) return stale - this.offset
-    return Math.floor(stale / grid) * grid - this.offset + this.#luck * Math.min(grid, freshMs / 50)
+    if (!grid) return stale
+    return stale - ((stale + this.offset) % grid) + this.#luck * Math.min(grid, freshMs / 50)
   }
 
   /** The grid's last line, for a poll that is due. Any other wants all that there is. */
@@ -48,8 +58,8 @@ export class Pace {
     this.#newsAt ??= now
     const ms = now - (this.#countedAt ?? -Infinity)
     if (!complete || ms < 1000) return
-    if (ms < Infinity)
-      this.bytesPerMs += (this.bytesPerMs > 0 ? WEIGHT : 1) * (this.#bytes / ms - this.bytesPerMs)
+    const weight = this.bytesPerMs > 0 ? Math.min(1, WEIGHT + ms / PROBE_MS) : 1
+    this.bytesPerMs += weight * (this.#bytes / ms - this.bytesPerMs)
     this.#bytes = 0
     this.#countedAt = now
   }

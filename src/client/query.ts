@@ -63,11 +63,13 @@ export class Query {
   keys: Tuning['keys'] = {}
   nodes: PlanNode[] = []
   operators: Operators = new Map()
-  /** It runs, but wants a keyframe: for new buckets, or in place of the cycles before `skipTo`. */
-  isStale = false
+  /** Since when it has wanted a keyframe though it runs: for new buckets, or in place of the cycles before `skipTo`. */
+  staleAt: number | undefined
   skipTo = 0
-  /** That keyframe, until a stream of rows has come to its step. */
-  renewal: Opening | undefined
+  /** Any keyframe made from this time of the edge's on will do, so phones that wake together share one. */
+  after: number | undefined
+  /** The keyframes for new buckets whose steps a stream of rows has yet to come to, oldest first. */
+  renewals: Opening[] = []
   keyframeBytes = 0
   #status: Status = 'connecting'
   #error: Problem | undefined
@@ -85,7 +87,7 @@ export class Query {
   }
 
   restore({ subscription, place, states, rows, lost, keyframeBytes, isStale }: SavedQuery): this {
-    Object.assign(this, { subscription, place, keyframeBytes, isStale })
+    Object.assign(this, { subscription, place, keyframeBytes, staleAt: isStale ? 0 : undefined })
     if (!lost) this.#build(place)
     for (const [id, state] of states) this.operators.get(id)?.state?.load(state)
     this.#result = new Result(subscription.plan.output)
@@ -104,8 +106,8 @@ export class Query {
     // After a loss the subscription may already be a new one, whose output is not that of the rows held.
     const plan = { ...subscription.plan, output: this.#result.output }
     const rows = this.#result.contents()
-    const isStale = this.isStale || this.renewal !== undefined
-    const saved = {
+    const isStale = this.staleAt !== undefined || this.renewals.length > 0
+    return {
       request,
       bucketCount,
       keyframeBytes,
@@ -114,8 +116,8 @@ export class Query {
       states,
       rows,
       lost: this.#lost,
+      subscription: { ...subscription, plan },
     }
-    return { ...saved, subscription: { ...subscription, plan } }
   }
 
   get isTable(): boolean {
@@ -156,11 +158,23 @@ export class Query {
     if (status === 'error' || status === 'closed') this.#stop('nothing')
   }
 
+  /** With no time, it wants none any more. */
+  askKeyframe(now: number | undefined, skipTo = 0, after?: number): void {
+    this.staleAt = now
+    this.skipTo = skipTo
+    this.after = after
+  }
+
+  tellGap(reason: string | undefined): void {
+    this.#gap = reason
+    this.#hasNews = true
+  }
+
   /** The broadcast cannot carry the query on from where it is, so it starts again and the app is told why. */
   lose(reason: string): void {
     if (this.#result) this.#lost ??= reason
     this.#stop('subscription')
-    this.setStatus('connecting')
+    if (this.#status !== 'paused') this.setStatus('connecting')
   }
 
   /** Starts from a keyframe, whose output is the opening result. */
@@ -172,7 +186,7 @@ export class Query {
       this.#result = new Result(plan.output)
     }
     this.#note(this.#result.open(rows))
-    this.#gap = this.#lost
+    this.tellGap(this.#lost)
     this.#lost = undefined
     this.setStatus('live')
   }
@@ -224,9 +238,8 @@ export class Query {
 
   #stop(need: Need): void {
     this.need = need
-    this.isStale = false
-    this.skipTo = 0
-    this.renewal = undefined
+    this.askKeyframe(undefined)
+    this.renewals = []
     this.nodes = []
     this.operators = new Map()
   }

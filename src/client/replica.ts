@@ -6,9 +6,12 @@ import type { Apply, Flows } from '../operators/dataflow.ts'
 import type { Batch, Operator } from '../operators/operator.ts'
 import { cyclesPerRow } from '../placement/costs.ts'
 import { Problem } from '../problem.ts'
-import { bucketsFor, segmentIds } from './keys.ts'
+import { bucketsFor, isNarrow, segmentIds } from './keys.ts'
 import { sameName, type Table } from './local-tables.ts'
 import type { LocalRows, Opening, Query } from './query.ts'
+
+/** A keyed stream has a new key's rows from its next keyframe on. If that takes longer than this, it is a gap. */
+const NEW_KEYS_MS = 5000
 
 /** One id's part of a step: its rows, or a mark. */
 type Part = Segment & { batch?: Batch }
@@ -39,23 +42,26 @@ export class Replica {
     return guarded(query, () => bucketsFor(plan, query.bucketCount, this.#localRows))
   }
 
-  open(query: Query, opening: Opening): void {
+  open(query: Query, opening: Opening, now: number): void {
     guarded(query, () => query.open(opening, this.#localRows))
-    this.#checkBuckets(query)
+    this.#checkBuckets(query, now)
   }
 
   /** A table takes a keyframe at once. A stream must first give the rows of the steps up to it. */
-  renew(query: Query, opening: Opening): void {
-    if (opening.step < query.place.step) throw new Problem('unavailable', 'An old keyframe came.')
-    query.isStale = false
-    query.renewal = opening
-    if (!query.isTable && query.place.step < opening.previous) return
-    this.#swap(query, opening.cycle)
-    if (query.isTable && query.need === 'cycles') query.setStatus('live')
+  renew(query: Query, opening: Opening, now: number): void {
+    const { isTable, place, staleAt = now } = query
+    if (opening.step < newestOf(query).step) throw new Error('An old keyframe came')
+    if (!isTable && now - staleAt > NEW_KEYS_MS)
+      query.tellGap('Rows for new keys in a local table were not fetched in time.')
+    query.askKeyframe(undefined)
+    query.renewals.push(opening)
+    if (isTable) query.setStatus('live')
+    if (isTable || place.step >= opening.previous) this.#swap(query, opening, opening.cycle)
+    this.#checkBuckets(query, now)
   }
 
   /** A change to a local table is a step of its own, for every query that reads the table. */
-  changeTable(queries: Query[], table: Table, change: Batch): void {
+  changeTable(queries: Query[], table: Table, change: Batch, now: number): void {
     const once = this.#once()
     for (const query of queries) {
       const flows: Flows = new Map()
@@ -64,7 +70,7 @@ export class Replica {
       }
       if (flows.size === 0) continue
       guarded(query, () => query.run(flows, once))
-      this.#checkBuckets(query)
+      this.#checkBuckets(query, now)
     }
   }
 
@@ -76,9 +82,11 @@ export class Replica {
     const renewed: Query[] = []
     const renew = (group: Query[], step: number): void => {
       for (const query of group) {
-        const { renewal, place } = query
-        if (!renewal || (place.step < renewal.previous && step <= renewal.step)) continue
-        this.#swap(query, place.cycle)
+        const { place } = query
+        const [renewal] = query.renewals
+        if (!renewal || renewed.includes(query) || (place.step < renewal.previous && step <= renewal.step))
+          continue
+        this.#swap(query, renewal, place.cycle)
         renewed.push(query)
       }
     }
@@ -103,19 +111,18 @@ export class Replica {
     return renewed
   }
 
-  #swap(query: Query, cycle: number): void {
-    const opening = { ...(query.renewal as Opening), cycle }
-    query.renewal = undefined
-    guarded(query, () => query.move(opening, this.#localRows))
-    this.#checkBuckets(query)
+  #swap(query: Query, renewal: Opening, cycle: number): void {
+    query.renewals.splice(0, query.renewals.indexOf(renewal) + 1)
+    guarded(query, () => query.move({ ...renewal, cycle }, this.#localRows))
   }
 
   /** A local row whose key is in a new bucket needs that bucket's past, which only a keyframe has. */
-  #checkBuckets(query: Query): void {
-    if (query.need !== 'cycles' || query.renewal || Object.keys(query.keys).length === 0) return
-    const { buckets } = query.place
-    query.isStale ||=
-      this.bucketsOf(query)?.some((wanted, i) => wanted.some((each) => !buckets[i].includes(each))) ?? false
+  #checkBuckets(query: Query, now: number): void {
+    if (query.need !== 'cycles') return
+    const { buckets } = newestOf(query)
+    const lacks = (wanted: number[], i: number): boolean =>
+      isNarrow(buckets[i], query.bucketCount) && wanted.some((each) => !buckets[i].includes(each))
+    if (this.bucketsOf(query)?.some(lacks)) query.staleAt ??= now
   }
 
   #step(due: Query[], step: number, segments: Part[]): void {
@@ -174,6 +181,11 @@ export class Replica {
       `This query reads the local table "${spec.table}". Declare it with client.table().`,
     )
   }
+}
+
+/** Where it stands, or will once it has taken the keyframes that it holds. */
+function newestOf({ place, renewals }: Query): Pick<Opening, 'step' | 'buckets'> {
+  return renewals[renewals.length - 1] ?? place
 }
 
 function prefixOf(query: Query): number | undefined {

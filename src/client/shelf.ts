@@ -13,13 +13,15 @@ const MOST_DORMANT = 20
 /** A session's local tables and dormant queries, and how a saved state joins what the app has done meanwhile. */
 export class Shelf {
   readonly #session: Session
+  readonly #now: () => number
   /** The tables that the app has declared, and not only a saved state. */
   readonly #declared = new Set<Table>()
   /** What the app wrote before its storage had been read. */
   #early: [table: string, rows: object[], deleting: boolean][] | undefined
 
-  constructor(session: Session, isLoading: boolean) {
+  constructor(session: Session, now: () => number, isLoading: boolean) {
     this.#session = session
+    this.#now = now
     this.#early = isLoading ? [] : undefined
   }
 
@@ -43,15 +45,13 @@ export class Shelf {
   write(name: string, rows: object[], deleting: boolean): void {
     const { replica, queries, dormant } = this.#session
     const table = this.table(name)
-    replica.changeTable([...queries, ...dormant], table, table.write(rows, deleting))
+    replica.changeTable([...queries, ...dormant], table, table.write(rows, deleting), this.#now())
     this.#early?.push([name, rows.map((row) => ({ ...row })), deleting])
   }
 
   /** The dormant query for a request, or else a new one. */
   take(request: QueryRequest, bucketCount: number): Query {
-    const query = this.#takeDormant(request, bucketCount) ?? new Query(request, bucketCount)
-    if (this.#session.isPaused) query.setStatus('paused')
-    return query
+    return this.#takeDormant(request, bucketCount) ?? new Query(request, bucketCount)
   }
 
   keep(query: Query): void {

@@ -10,10 +10,7 @@ export function simulatedSockets(channel) {
     /** The Relay's end. */
     far = {
       bufferedAmount: 0,
-      send: (frame) => {
-        this.frames.push(frame)
-        queueMicrotask(() => this.onmessage({ data: frame.slice().buffer }))
-      },
+      send: (frame) => this.receive(frame),
       close: (code) => this.drop(code),
     }
 
@@ -22,7 +19,12 @@ export function simulatedSockets(channel) {
       this.#open().catch(() => this.drop(1006))
     }
 
-    send() {
+    receive(frame) {
+      this.frames.push(frame)
+      queueMicrotask(() => this.onmessage({ data: frame.slice().buffer }))
+    }
+
+    send(_message) {
       if (this.isOpen) this.#slot.instance.logic.ping(this.far)
     }
 

@@ -1,0 +1,234 @@
+import type { Listener } from '../graph/subscription.ts'
+import { PHONE_LIMITS } from '../phone-limits.ts'
+import { REQUEST_BYTES } from '../placement/costs.ts'
+import type { Listening, Profile } from '../placement/profiles.ts'
+import { KEEP_ALIVE_MS } from '../placement/radio.ts'
+import type { Action, Delivery, Listen } from './actions.ts'
+import { BackOff } from './back-off.ts'
+import { tuningOf } from './keys.ts'
+import { Line } from './line.ts'
+import { Pace, PROBE_MS } from './pace.ts'
+import type { Query } from './query.ts'
+import type { Replica } from './replica.ts'
+import { airOf, cycleOf, freshnessOf, isListening, keyframeBytesOf, pushPathOf } from './roster.ts'
+
+/** The pause after an answer that brought nothing and did not wait, so that a faulty edge causes no spin. */
+const IDLE_PAUSE_MS = 1000
+/** For this long after any traffic the radio is up anyway, so chores cost no wake. */
+const AWAKE_MS = 2000
+/** The planner is not told of a socket that is to be tried again as soon as this. */
+const BRIEF_MS = 30_000
+
+export interface Preferences {
+  profile: string
+  listening?: Listening
+  canPush?: boolean
+  keepAliveMs?: number
+}
+
+/** What a receiver reads of its session. */
+interface Phone {
+  queries: Query[]
+  replica: Replica
+  preferences: Preferences
+  profile: Profile
+  isPaused: boolean
+  onSynced: unknown
+}
+
+/** Keeps running queries up with the broadcast: by polls, by a socket's frames, or by keyframes in place of cycles. */
+export class Receiver {
+  readonly line = new Line()
+  readonly pace: Pace
+  readonly retry = new BackOff()
+  /** When there was last any traffic. */
+  activeAt = -Infinity
+  /** Whether the edge would have a phone that waits for each cycle take it whole. */
+  isOfferedWhole = false
+  readonly #phone: Phone
+  readonly #random: () => number
+  /** The request under way, unless its answer will be too old to catch the phone up. */
+  #asked: Listen | undefined
+  #listenedAt = -Infinity
+  /** The socket that it would have now. */
+  #path: string | undefined
+
+  constructor(phone: Phone, random: () => number) {
+    this.#phone = phone
+    this.#random = random
+    this.pace = new Pace(random())
+  }
+
+  get isBehind(): boolean {
+    const listeners = this.#listeners()
+    return listeners.length > 0 && (this.pace.caughtUp === undefined || cycleOf(listeners) < this.line.needs)
+  }
+
+  /** Has it ask at once for all that there is. */
+  fallBehind(): void {
+    this.pace.caughtUp = this.#asked = undefined
+  }
+
+  /** Whether a request would cost no wake of its own, or there will be no wake to wait for. */
+  isAwake(now: number): boolean {
+    const isWaiting = this.#freshMs() === 0 && !this.line.path
+    return isWaiting || this.#listeners().length === 0 || now - this.activeAt < AWAKE_MS
+  }
+
+  /** Chooses how to listen, which the planner goes by, and gives up a socket that is dead or does not suit that. */
+  tune(now: number): Listener {
+    const { line, pace } = this
+    const { preferences, isPaused, queries } = this.#phone
+    const { profile, listening, canPush } = preferences
+    const freshMs = this.#freshMs()
+    if (line.isOverdue(now)) this.dropped(now)
+    const pushes =
+      canPush &&
+      !isPaused &&
+      line.retry.at < now + BRIEF_MS &&
+      (listening
+        ? listening === 'pushed'
+        : pace.prefersPush(
+            this.#phone.profile,
+            freshMs,
+            this.#keepAliveMs(),
+            keyframeBytesOf(this.#listeners()),
+            now,
+          ))
+    this.#path = pushes && line.retry.at <= now ? pushPathOf(queries) : undefined
+    if (line.path && line.path !== this.#path) {
+      line.hangUp()
+      this.fallBehind()
+    }
+    return {
+      profile,
+      freshMs,
+      listening: pushes ? 'pushed' : listening === 'pushed' ? 'selected' : listening,
+    }
+  }
+
+  /** The session has other things to do at `choresAt`, so nothing waits past that. */
+  next(now: number, choresAt: number): Action {
+    const { line, isBehind } = this
+    const path = this.#path
+    if (path && !line.path && !isBehind && this.isAwake(now)) {
+      line.dial(path, now)
+      return { type: 'dial', path }
+    }
+    const isIdle = line.path || this.#listeners().length === 0
+    const listenAt = Math.max(
+      this.retry.at,
+      isBehind ? 0 : isIdle ? Infinity : this.pace.dueAt(this.#freshMs()),
+    )
+    if (listenAt <= now) return this.#listen(now, choresAt)
+    const pingAt = line.dueAt(this.#keepAliveMs())
+    if (pingAt > now) return { type: 'sleep', until: Math.min(choresAt, listenAt, pingAt) }
+    line.ping(now)
+    return { type: 'ping' }
+  }
+
+  heard(listen: Listen, delivery: Delivery, now: number): void {
+    const { pace } = this
+    const { queries, from, until = Infinity, waitMs, at } = listen
+    const { next, more, withheld } = delivery
+    this.retry.reset()
+    this.#listenedAt = now
+    if (withheld) {
+      pace.count(withheld, true, now)
+      for (const query of queries.filter(isListening)) query.askKeyframe(now, next)
+    } else this.#apply(queries, delivery, now)
+    const isComplete = withheld || (!more && cycleOf(this.#listeners()) >= next)
+    pace.caughtUp = isComplete && listen === this.#asked ? Math.min(until - pace.offset, now) : undefined
+    const wantedMore = more || next < this.line.needs || now - at < waitMs / 2
+    if (next <= from && wantedMore) this.retry.at = now + IDLE_PAUSE_MS
+    this.#drain(now)
+  }
+
+  pushed(frame: Delivery, now: number): void {
+    if (!this.line.path) return
+    this.activeAt = now
+    this.line.receive(frame, now)
+    this.#drain(now)
+  }
+
+  /** The socket is gone. Polling takes over from where its frames had come to, so nothing is missed. */
+  dropped(now: number): void {
+    if (!this.line.path) return
+    this.line.fail(now, this.#random())
+    this.fallBehind()
+  }
+
+  #listen(now: number, choresAt: number): Action {
+    const { pace, line } = this
+    const { preferences, onSynced } = this.#phone
+    const queries = this.#listeners()
+    const freshMs = this.#freshMs()
+    const tuning = tuningOf(queries)
+    const until = line.path ? undefined : pace.until(freshMs, now)
+    const isEager = freshMs === 0 && !this.#path
+    const whole =
+      (preferences.listening ? preferences.listening === 'whole' : isEager && this.isOfferedWhole) &&
+      Object.keys(tuning.keys).length === 0
+    // A keyframe would cost the phone its socket.
+    const keyframeBytes = whole || line.path ? Infinity : keyframeBytesOf(queries)
+    if (until && pace.bytesPerMs * freshMs > keyframeBytes && now - this.#listenedAt < PROBE_MS) {
+      for (const query of queries) query.askKeyframe(now, 0, until)
+      pace.caughtUp = until - pace.offset
+      return { type: 'sleep', until: now }
+    }
+
+    const waits = isEager && !(onSynced && this.isBehind) && queries.every(({ status }) => status === 'live')
+    // Rounded up, so that phones with the same queries still ask alike.
+    const most = 2 ** Math.ceil(Math.log2(keyframeBytes + 2 * REQUEST_BYTES))
+    this.#asked = {
+      type: 'listen',
+      queries,
+      incarnation: airOf(queries[0]).incarnation,
+      whole,
+      from: cycleOf(queries),
+      ...tuning,
+      waitMs: waits ? Math.ceil(Math.min(PHONE_LIMITS.waitMs, choresAt - now)) : 0,
+      until,
+      mostBytes: waits || most === Infinity ? undefined : most,
+      at: now,
+    }
+    return this.#asked
+  }
+
+  #apply(queries: Query[], { segments, next, time = 0, more }: Delivery, now: number): void {
+    const bytes = segments.reduce((sum, { payload }) => sum + payload.length, 0)
+    this.activeAt = now
+    this.pace.count(bytes, !more, now)
+    const renewed = this.#phone.replica.receive(queries.filter(isListening), segments)
+    // One that has gone over to new buckets needs these cycles again.
+    for (const query of queries.filter((each) => isListening(each) && !renewed.includes(each))) {
+      const { place } = query
+      if (next >= place.cycle) place.time = Math.max(place.time, time)
+      place.cycle = Math.max(place.cycle, next)
+      if (!more) query.setStatus('live')
+    }
+  }
+
+  /** Applies the frames that wait, unless the queries now want other segments than the socket was opened for. */
+  #drain(now: number): void {
+    const { line } = this
+    while (line.path && line.path === pushPathOf(this.#phone.queries)) {
+      const listeners = this.#listeners()
+      const frame = line.take(cycleOf(listeners))
+      if (!frame) return
+      this.#apply(listeners, frame, now)
+    }
+  }
+
+  #listeners(): Query[] {
+    return this.#phone.queries.filter(isListening)
+  }
+
+  #freshMs(): number {
+    return freshnessOf(this.#phone.queries)
+  }
+
+  #keepAliveMs(): number {
+    return this.#phone.preferences.keepAliveMs ?? KEEP_ALIVE_MS
+  }
+}

@@ -3,7 +3,7 @@ import Plot, { type AlignedData } from 'uplot'
 import { useTheme } from '../shell/theme.ts'
 import { clockTime, joules } from '../ui/format.ts'
 
-const HEIGHT = 220
+const HEIGHT = 200
 
 /** Times in milliseconds, then joules as the queries are cut, then under server-ops. */
 export function Chart({ data, label }: { data: AlignedData; label: string }): ReactNode {

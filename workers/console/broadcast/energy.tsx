@@ -45,7 +45,13 @@ export function Energy({ cohort }: { cohort?: string }): ReactNode {
       )}
       {summary && (
         <div className="padded">
-          <p>{summary}</p>
+          <p>
+            {summary}{' '}
+            <span className="muted">
+              {PARTS[part] === 'workJoules' &&
+                'That leaves out waking the radio, which usually costs far more.'}
+            </span>
+          </p>
           <Chart data={series} label="Modelled energy over time, as cut and under server-ops" />
         </div>
       )}

@@ -1,11 +1,19 @@
-import { Controls, Handle, type NodeProps, Position, ReactFlow } from '@xyflow/react'
+import {
+  BaseEdge,
+  Controls,
+  type EdgeProps,
+  Handle,
+  type NodeProps,
+  Position,
+  ReactFlow,
+  useReactFlow,
+} from '@xyflow/react'
 import { Database, Smartphone } from 'lucide-react'
-import { type ReactNode, useMemo } from 'react'
+import { type ReactNode, useEffect, useMemo } from 'react'
 import type { PlannedOperator, PlannedQuery } from '../../../src/edge/planner/report.ts'
-import { Fit } from '../ui/fit.tsx'
 import { type AreaNode, type BoxNode, flowOf } from './flow.ts'
-import { layOut } from './layout.ts'
-import { pictureOf } from './picture.ts'
+import { BOX, layOut, ROW } from './layout.ts'
+import { pictureOf, withoutProjections } from './picture.ts'
 
 function BoxView({ data: { box } }: NodeProps<BoxNode>): ReactNode {
   const { kind, side, title, note, queries } = box
@@ -23,29 +31,47 @@ function BoxView({ data: { box } }: NodeProps<BoxNode>): ReactNode {
   )
 }
 
+/** A long wire bends at its end that is further from the air, where the layout has left it room. */
+function Wire({ sourceX, sourceY, targetX, targetY }: EdgeProps): ReactNode {
+  const bend = Math.min(ROW - BOX.height, targetY - sourceY)
+  const y = targetY > 0 ? targetY - bend : sourceY
+  const curve = `C${sourceX},${y + bend * 0.7} ${targetX},${y + bend * 0.3} ${targetX},${y + bend}`
+  return <BaseEdge path={`M${sourceX},${sourceY} V${y} ${curve} V${targetY}`} interactionWidth={0} />
+}
+
+/** Brings all into view whenever boxes come or go, and not when only their figures change. */
+function Fit({ shape }: { shape: string }): null {
+  const { fitView } = useReactFlow()
+  useEffect(() => {
+    if (shape) void fitView({ padding: '16px', maxZoom: 1.1 })
+  }, [fitView, shape])
+  return null
+}
+
+const EDGE_TYPES = { default: Wire }
 const NODE_TYPES = { box: BoxView, area: ({ data }: NodeProps<AreaNode>) => <span>{data.label}</span> }
 
 interface Props {
   queries: PlannedQuery[]
   operators: PlannedOperator[]
-  focus?: PlannedQuery
+  focus?: number
   onFocus(query?: number): void
 }
 
 export function Canvas({ queries, operators, focus, onFocus }: Props): ReactNode {
-  const boxes = useMemo(() => pictureOf(queries, operators), [queries, operators])
+  const boxes = useMemo(() => {
+    const all = pictureOf(queries, operators)
+    return focus === undefined ? withoutProjections(all) : all
+  }, [queries, operators, focus])
   const layout = useMemo(() => layOut(boxes), [boxes])
-  const { nodes, edges } = useMemo(() => flowOf(boxes, layout, focus?.id), [boxes, layout, focus?.id])
-  const focused = focus && [
-    `prefix-${focus.prefix}`,
-    ...boxes.filter((box) => box.queries.includes(focus.id)).map(({ key }) => key),
-  ]
+  const { nodes, edges } = useMemo(() => flowOf(boxes, layout, focus), [boxes, layout, focus])
   return (
     <ReactFlow
       aria-label="Operator graph"
       nodes={nodes}
       edges={edges}
       nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
       minZoom={0.1}
       nodesDraggable={false}
       nodesFocusable={false}
@@ -53,10 +79,9 @@ export function Canvas({ queries, operators, focus, onFocus }: Props): ReactNode
       elementsSelectable={false}
       zoomOnScroll={false}
       preventScrolling={false}
-      onNodeClick={(_, node) => onFocus(node.type === 'box' ? node.data.box.queries[0] : undefined)}
-      onPaneClick={() => onFocus(undefined)}
+      onNodeClick={(_, node) => node.type === 'box' && onFocus(node.data.box.queries[0])}
     >
-      <Fit ids={focused ?? nodes.map(({ id }) => id)} />
+      <Fit shape={boxes.map(({ key }) => key).join()} />
       <Controls showInteractive={false} />
     </ReactFlow>
   )

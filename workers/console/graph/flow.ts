@@ -2,8 +2,8 @@ import type { Edge, Node } from '@xyflow/react'
 import { BOX, type Layout, PADDING, ROW } from './layout.ts'
 import type { Box } from './picture.ts'
 
-const MARGIN = 84
-const AIR_HEIGHT = 52
+const MARGIN = 72
+const AIR_HEIGHT = 46
 const SEGMENT_HEIGHT = 26
 const HEADING = 26
 

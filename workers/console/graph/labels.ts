@@ -18,5 +18,5 @@ export function queryName({ id, query }: PlannedQuery): string {
 }
 
 export function operatorLabel({ op, reads, element }: PlannedOperator): string {
-  return reads ?? element ?? op
+  return reads ?? element ?? op.replace('-aggregate', ' agg.')
 }

@@ -1,9 +1,9 @@
 import { Graph, layout } from '@dagrejs/dagre'
 import type { Box } from './picture.ts'
 
-export const BOX = { width: 116, height: 40 }
-export const ROW = 60
-export const PADDING = 10
+export const BOX = { width: 100, height: 38 }
+export const ROW = 56
+export const PADDING = 8
 const ORIGIN = 'origin'
 
 export interface Lane {
@@ -30,7 +30,7 @@ export function layOut(boxes: Box[]): Layout {
     const top = Math.min(...own.map(({ key }) => rowOf(key)))
     // With every edge at its least length, dagre keeps these rows and only orders each.
     const graph = new Graph()
-      .setGraph({ nodesep: PADDING, edgesep: 4 })
+      .setGraph({ nodesep: PADDING, edgesep: 16 })
       .setNode(ORIGIN, { width: 0, height: 0 })
     for (const { key, inputs } of own) {
       graph.setNode(key, { ...BOX })

@@ -1,10 +1,10 @@
 import type { PlannedOperator, PlannedQuery } from '../../../src/edge/planner/report.ts'
-import { bytes, count, figure } from '../ui/format.ts'
+import { bytes, count } from '../ui/format.ts'
 import { isJob, operatorLabel, queryName } from './labels.ts'
 
 export interface Box {
   key: string
-  kind: 'source' | 'operator' | 'segment' | 'result'
+  kind: 'source' | 'operator' | 'projection' | 'segment' | 'result'
   side: 'edge' | 'air' | 'phone'
   prefix: number
   title: string
@@ -34,8 +34,9 @@ export function pictureOf(queries: PlannedQuery[], all: PlannedOperator[]): Box[
     const described = (id: number): Pick<Box, 'kind' | 'title' | 'note'> => {
       const operator = operatorOf(id)
       const { inputs, op, measured } = operator
-      const note = op === 'local' ? 'local table' : measured ? `${figure(measured.rows)} rows` : ''
-      return { kind: inputs.length === 0 ? 'source' : 'operator', title: operatorLabel(operator), note }
+      const note = op === 'local' ? 'local table' : measured ? count(measured.rows, 'row') : ''
+      const kind = inputs.length === 0 ? 'source' : op === 'project' ? 'projection' : 'operator'
+      return { kind, title: operatorLabel(operator), note }
     }
     const onEdge = (id: number): string =>
       add(`edge-${id}`, () => ({ ...described(id), side: 'edge', inputs: operatorOf(id).inputs.map(onEdge) }))
@@ -66,4 +67,15 @@ export function pictureOf(queries: PlannedQuery[], all: PlannedOperator[]): Box[
     }))
   }
   return [...boxes.values()]
+}
+
+/** Projections are half of all operators and say little, so an overview draws them as plain wires. */
+export function withoutProjections(boxes: Box[]): Box[] {
+  const folded = new Map(
+    boxes.filter(({ kind }) => kind === 'projection').map(({ key, inputs }) => [key, inputs[0]]),
+  )
+  const through = (key: string): string => (folded.has(key) ? through(folded.get(key) as string) : key)
+  return boxes
+    .filter(({ key }) => !folded.has(key))
+    .map((box) => ({ ...box, inputs: box.inputs.map(through) }))
 }

@@ -8,12 +8,11 @@ import {
   type XYPosition,
 } from '@xyflow/react'
 import { type DragEvent, type ReactNode, useMemo, useState } from 'react'
-import { FIT } from '../ui/fit.tsx'
 import { CATALOGUE } from './catalogue.ts'
 import { connected, disconnected, removed, sourcesFor, wiresOf } from './edits.ts'
 import { type OperatorNode, OperatorView } from './node.tsx'
 import { DRAGGED_TYPE } from './palette.tsx'
-import { NODE } from './places.ts'
+import { NODE, READABLE } from './places.ts'
 import type { Editing } from './use-draft.ts'
 
 const NODE_TYPES = { operator: OperatorView }
@@ -89,7 +88,7 @@ export function Canvas({
       edges={edges}
       nodeTypes={NODE_TYPES}
       fitView={fitsAtFirst}
-      fitViewOptions={FIT}
+      fitViewOptions={READABLE}
       minZoom={0.1}
       connectionRadius={40}
       deleteKeyCode={DELETE_KEYS}
@@ -117,7 +116,7 @@ export function Canvas({
       onDrop={drop}
     >
       <Background />
-      <Controls showInteractive={false} fitViewOptions={FIT} />
+      <Controls showInteractive={false} />
       {nodes.length === 0 && (
         <p className="canvas-hint">
           Drag an operator here, or click it. Most pipes start with a <b>fetch</b>.<br />

@@ -8,7 +8,6 @@ import { useApi } from '../api/api.ts'
 import { useAction } from '../api/use-action.ts'
 import { go, linkTo } from '../shell/route.ts'
 import { Dialog, NameDialog } from '../ui/dialog.tsx'
-import { FIT } from '../ui/fit.tsx'
 import { Failure } from '../ui/notices.tsx'
 import { IconButton } from '../ui/parts.tsx'
 import { Canvas } from './canvas.tsx'
@@ -16,7 +15,7 @@ import { entryOf } from './catalogue.ts'
 import { added, connected, freeId, has } from './edits.ts'
 import { OperatorSettings, PipeSettings } from './inspector.tsx'
 import { Palette } from './palette.tsx'
-import { freePlace, tidyPlaces } from './places.ts'
+import { freePlace, READABLE, tidyPlaces } from './places.ts'
 import { type Previewed, PreviewPanel } from './preview.tsx'
 import { Toolbar } from './toolbar.tsx'
 import { forgetDraft, useDraft } from './use-draft.ts'
@@ -60,16 +59,16 @@ export function PipeEditor({ channel, name, saved, taken, reload }: Props): Reac
       places: [...new Map(places).set(id, at ?? freePlace(places, after))],
     }))
     setChosen(id)
-    if (!at) void fitView(FIT)
+    if (!at) void fitView(READABLE)
   }
   function replace(next: Pipe): void {
     draft.replace(next)
     setChosen(undefined)
-    void fitView(FIT)
+    void fitView(READABLE)
   }
   function tidy(): void {
     draft.change(() => ({ places: tidyPlaces(pipe) }))
-    void fitView(FIT)
+    void fitView(READABLE)
   }
   function dismiss(): void {
     storing.dismiss()

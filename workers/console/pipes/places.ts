@@ -4,6 +4,8 @@ import type { Pipe } from '../../../src/mashup/pipe.ts'
 import { wiresOf } from './edits.ts'
 
 export const NODE = { width: 156, height: 54 }
+/** A pipe too large to read whole is panned instead. */
+export const READABLE = { padding: '24px', minZoom: 0.6, maxZoom: 1 } as const
 const GAP = { x: 36, y: 22 }
 
 /** Where each operator lies on the canvas. A list, since an id may be any word. */
@@ -12,8 +14,9 @@ export type Places = [id: string, at: XYPosition][]
 export function tidyPlaces(pipe: Pipe): Places {
   const ids = Object.keys(pipe.operators)
   const graph = new Graph().setGraph({ rankdir: 'LR', ranksep: GAP.x, nodesep: GAP.y })
-  for (const id of ids) graph.setNode(`#${id}`, { ...NODE })
-  for (const { source, target } of wiresOf(pipe)) graph.setEdge(`#${source}`, `#${target}`, {})
+  for (const id of ids.toReversed()) graph.setNode(`#${id}`, { ...NODE })
+  // Backwards, since dagre puts the first input lowest.
+  for (const { source, target } of wiresOf(pipe).toReversed()) graph.setEdge(`#${source}`, `#${target}`, {})
   layout(graph)
   return ids.map((id) => {
     const { x, y } = graph.node(`#${id}`)

@@ -29,9 +29,9 @@ export function Timeline({
           <i className="lay" /> output waiting in memory
         </span>
         <span className="muted">
-          {duration(ms)} and {figure(byteMs / 1e6)} kB·s of memory, under {policy}.{' '}
+          {duration(ms)} and {bytes(byteMs / 1000)}·s of memory, under {policy}.{' '}
           {policy.includes('lazy') &&
-            'Once it has timed the feeds, lazy start holds the fast ones back. Run again to see it.'}
+            'From the second run on, it holds back a feed that is steadily faster than the slowest.'}
         </span>
       </p>
       <ol aria-label="Mashlets">

@@ -42,8 +42,8 @@ export function Results({ channel, live }: { channel: string; live: Live }): Rea
         </span>
         <span className="muted grow wide">{asOf && `as of ${asOf}`}</span>
         {plan && live.isRunning && (
-          <a href={linkTo(channel, 'graph')} title="Operators on each side of the cut">
-            {plan.edge} on the edge, {plan.phone} here
+          <a href={linkTo(channel, 'graph')}>
+            {count(plan.edge, 'operator')} on the edge, {plan.phone} here
           </a>
         )}
       </header>

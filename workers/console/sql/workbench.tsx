@@ -1,4 +1,4 @@
-import { Bookmark, Play, Smartphone, Square } from 'lucide-react'
+import { Bookmark, CircleStop, Play, Smartphone } from 'lucide-react'
 import { type ReactNode, useEffect, useMemo, useState } from 'react'
 import type { NamedQuery, Stream } from '../api/answers.ts'
 import { useApi } from '../api/api.ts'
@@ -74,7 +74,7 @@ export function Workbench({ channel, streams, queries, live, onSaved }: Props): 
             <Bookmark /> <span className="wordy">Save as…</span>
           </button>
           <button type="button" disabled={!live.isRunning} onClick={live.stop}>
-            <Square /> <span className="wordy">Stop</span>
+            <CircleStop /> <span className="wordy">Stop</span>
           </button>
           <button type="button" className="primary" title={`${SHORTCUT}Enter`} onClick={() => run(text.sql)}>
             <Play /> Run
@@ -88,7 +88,9 @@ export function Workbench({ channel, streams, queries, live, onSaved }: Props): 
           onRun={run}
         />
         <p className={`verdict ${complaint ? 'bad' : ''}`} aria-live="polite">
-          {complaint ?? (output && (output.kind === 'table' ? 'A table that changes.' : 'A stream of rows.'))}
+          {complaint ??
+            (output &&
+              `It compiles, and gives ${output.kind === 'table' ? 'a table that changes' : 'a stream of rows'}.`)}
         </p>
         {(showsTables || parameters.length > 0) && (
           <div className="inputs">

@@ -1,81 +1,77 @@
 import { Problem } from '../../problem.ts'
-import type { Clock } from '../platform.ts'
+import { answerWithin, type Clock } from '../platform.ts'
 import type { KeepAlive } from './cycles.ts'
 
 const BATCH_ITEMS = 200
 const WAITING_ITEMS = 10_000
-/** A batch that has not answered by then is taken for lost. */
+/** How long a batch waits for its turn, and then as long again for its answer. After that it is taken for lost. */
 const PATIENCE_MS = 20_000
 
-interface Entry<Item, Result> {
-  item: Item
-  /** With nothing, it is this entry's turn to send the next batch. */
-  settle(outcome?: PromiseSettledResult<Result>): void
+type Send<Item, Result> = (items: Item[]) => Promise<PromiseSettledResult<Result>[]>
+
+interface Batch<Item, Result> {
+  items: Item[]
+  isOpen: boolean
+  madeAt: number
+  outcomes: Promise<PromiseSettledResult<Result>[]>
 }
 
 /**
  * Lets an isolate have one call under way to an object, and gathers those that come meanwhile into
- * the next. Each batch is sent by a request that is in it, since a Worker's calls belong to a request.
+ * the next. A Worker's calls and promises belong to a request. So a batch is sent by the first request
+ * in it, and the others only wait on that one's promise: none settles a promise of another's.
  */
 export class Batches<Item, Result> {
   readonly #clock: Clock
-  /** By key, while a batch is under way: those that wait for the next. */
-  readonly #waiting = new Map<string, Entry<Item, Result>[]>()
+  /** By key, the batch under way and those that wait, in order. */
+  readonly #lines = new Map<string, Batch<Item, Result>[]>()
 
   constructor(clock: Clock) {
     this.#clock = clock
   }
 
   /** `send` gives an outcome for each item, in order. */
-  async run(
-    key: string,
-    item: Item,
-    send: (items: Item[]) => Promise<PromiseSettledResult<Result>[]>,
-    keepAlive: KeepAlive,
-  ): Promise<Result> {
-    const queue = this.#waiting.get(key)
-    let outcome = queue && (await this.#wait(queue, item))
-    if (!outcome) {
-      const sending = this.#lead(key, item, send)
-      keepAlive(sending)
-      outcome = await sending
+  async run(key: string, item: Item, send: Send<Item, Result>, keepAlive: KeepAlive): Promise<Result> {
+    const now = this.#clock.now()
+    const line = (this.#lines.get(key) ?? []).filter(({ madeAt }) => now - madeAt < 2 * PATIENCE_MS)
+    if (line.reduce((sum, { items }) => sum + items.length, 0) >= WAITING_ITEMS)
+      throw new Problem('overloaded', 'Too many phones are subscribing at once.', { retryAfter: 5 })
+    let batch = line.at(-1)
+    if (!batch?.isOpen || batch.items.length === BATCH_ITEMS) {
+      batch = this.#after(batch, key, send)
+      this.#lines.set(key, [...line, batch])
     }
+    const place = batch.items.push(item) - 1
+    const answer = answerWithin(this.#clock, 2 * PATIENCE_MS, batch.outcomes)
+    keepAlive(answer.catch(() => undefined))
+    const outcome = (await answer)?.[place]
+    if (!outcome) throw tooSlow()
     if (outcome.status === 'rejected') throw outcome.reason
     return outcome.value
   }
 
-  async #wait(queue: Entry<Item, Result>[], item: Item): Promise<PromiseSettledResult<Result> | undefined> {
-    if (queue.length >= WAITING_ITEMS)
-      throw new Problem('overloaded', 'Too many phones are subscribing at once.', { retryAfter: 5 })
-    const outcomes: (PromiseSettledResult<Result> | undefined)[] = []
-    const entry: Entry<Item, Result> = { item, settle: () => undefined }
-    const settled = new Promise<void>((resolve) => {
-      entry.settle = (outcome) => resolve(void outcomes.push(outcome))
-    })
-    queue.push(entry)
-    await this.#clock.within(PATIENCE_MS, settled)
-    if (outcomes.length > 0) return outcomes[0]
-    if (queue.includes(entry)) queue.splice(queue.indexOf(entry), 1)
-    throw new Problem('unavailable', 'The Catalog did not answer in time.')
-  }
-
-  async #lead(
+  #after(
+    previous: Batch<Item, Result> | undefined,
     key: string,
-    item: Item,
-    send: (items: Item[]) => Promise<PromiseSettledResult<Result>[]>,
-  ): Promise<PromiseSettledResult<Result>> {
-    const queue = this.#waiting.get(key) ?? []
-    this.#waiting.set(key, queue)
-    const others = queue.splice(0, BATCH_ITEMS - 1)
-    const sending = send([item, ...others.map((entry) => entry.item)]).catch((reason) =>
-      [item, ...others].map((): PromiseRejectedResult => ({ status: 'rejected', reason })),
-    )
-    await this.#clock.within(PATIENCE_MS, sending)
-    const next = queue.shift()
-    if (next) next.settle()
-    else this.#waiting.delete(key)
-    const [own, ...theirs] = await sending
-    for (const [i, entry] of others.entries()) entry.settle(theirs[i])
-    return own
+    send: Send<Item, Result>,
+  ): Batch<Item, Result> {
+    const turn = Promise.allSettled([previous?.outcomes.then()])
+    const outcomes = answerWithin(this.#clock, PATIENCE_MS, turn)
+      .then((hasCome) => {
+        batch.isOpen = false
+        if (!hasCome) throw tooSlow()
+        return send(batch.items)
+      })
+      .finally(() => {
+        const rest = this.#lines.get(key)?.filter((each) => each !== batch) ?? []
+        if (rest.length > 0) this.#lines.set(key, rest)
+        else this.#lines.delete(key)
+      })
+    const batch: Batch<Item, Result> = { items: [], isOpen: true, madeAt: this.#clock.now(), outcomes }
+    return batch
   }
+}
+
+function tooSlow(): Problem {
+  return new Problem('unavailable', 'The Catalog did not answer in time.')
 }

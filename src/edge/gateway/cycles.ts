@@ -46,9 +46,11 @@ export class Cycles {
       if (cached) return cached
       const left = deadline - this.#clock.now()
       let read: CycleRead | undefined
-      const answer = this.#read(channel, number, waitMs > 0, keepAlive).then((value) => {
+      const answer = this.#read(channel, number, waitMs > 0).then((value) => {
         read = value
       })
+      // Even where the read is another's, since the platform complains of an answer to a request that has gone.
+      keepAlive(answer.catch(() => undefined))
       await this.#clock.within(waitMs > 0 ? left : GRACE_MS, answer)
       if (read?.bytes) return this.#cache.get(`${channel}/${number}`) ?? new Cycle(read.bytes)
       if (!read && waitMs === 0) throw new Problem('unavailable', 'The broadcast did not answer in time.')
@@ -74,7 +76,7 @@ export class Cycles {
   }
 
   /** Readers who wait share one read that waits, and the others share one that does not. */
-  #read(channel: ChannelKey, number: number, waits: boolean, keepAlive: KeepAlive): Promise<CycleRead> {
+  #read(channel: ChannelKey, number: number, waits: boolean): Promise<CycleRead> {
     const key = `${channel}/${number}/${waits}`
     const now = this.#clock.now()
     const shared = this.#reading.get(key)
@@ -98,7 +100,6 @@ export class Cycles {
         if (this.#reading.get(key)?.answer === answer) this.#reading.delete(key)
       })
     this.#reading.set(key, { answer, lostAt: now + waitMs + GRACE_MS })
-    keepAlive(answer.catch(() => undefined))
     return answer
   }
 }

@@ -5,7 +5,7 @@ import { LIMITS } from '../../limits.ts'
 import { Problem, type ProblemBody } from '../../problem.ts'
 import type { ChannelKey } from '../peers.ts'
 import type { Platform } from '../platform.ts'
-import type { PrefixPlan } from '../prefix/plan.ts'
+import type { Addition, PrefixPlan } from '../prefix/plan.ts'
 import { Store } from '../store.ts'
 import type { StreamDefinition, WantedStream } from '../stream/definition.ts'
 import type { Format } from '../types/format.ts'
@@ -16,7 +16,7 @@ import { type DescribedJob, Jobs } from './jobs.ts'
 import { type Audience, type Lease, Leases } from './leases.ts'
 import { Names, type WantedQuery } from './names.ts'
 import type { Parts } from './parts.ts'
-import { prefixPlanOf } from './prefix-plan.ts'
+import { additionOf, prefixPlanOf } from './prefix-plan.ts'
 import { Queries, type Query } from './queries.ts'
 import { Readers } from './readers.ts'
 import { Routes } from './routes.ts'
@@ -28,6 +28,10 @@ import { type Fit, fitsOf } from './widening.ts'
 export interface Summary {
   version: number
   prefixes: { id: number; version: number }[]
+}
+
+/** What the order of a cycle goes by. */
+export interface Ranking {
   /** R for each segment id: the distinct phones that read it. */
   readers: Record<number, number>
   /** The segment ids as the planner has ordered them for a clustered cycle. */
@@ -261,6 +265,10 @@ export class Catalog {
   }
 
   summary(): Summary {
+    return this.#atomically(() => ({ version: this.version(), prefixes: this.#graph.prefixes() }))
+  }
+
+  ranking(): Ranking {
     return this.#atomically(() => {
       const cuts = new Map(this.#queries.onAir().map((query) => [query.id, query.cut]))
       const readers: Record<number, number> = {}
@@ -269,7 +277,7 @@ export class Catalog {
           readers[id] = (readers[id] ?? 0) + size
         }
       }
-      return { version: this.version(), prefixes: this.#graph.prefixes(), readers, order: this.#order() }
+      return { readers, order: this.#order() }
     })
   }
 
@@ -278,6 +286,10 @@ export class Catalog {
     return this.#atomically(() =>
       prefixPlanOf(this.#parts, channel, id, this.#graph.versionOf(id) ?? this.version()),
     )
+  }
+
+  prefixAddition(id: number, base: number): Addition | undefined {
+    return this.#atomically(() => additionOf(this.#parts, id, base))
   }
 
   census(): Census {

@@ -1,6 +1,6 @@
 import { PLAN_FORMAT, upstream } from '../../graph/plan.ts'
 import type { ChannelKey } from '../peers.ts'
-import type { PrefixPlan, PrefixQuery } from '../prefix/plan.ts'
+import type { Addition, PrefixPlan, PrefixQuery } from '../prefix/plan.ts'
 import type { Parts } from './parts.ts'
 import type { Query } from './queries.ts'
 
@@ -34,6 +34,18 @@ export function prefixPlanOf(parts: Parts, channel: ChannelKey, id: number, vers
     fromStart: [...new Set(fromStart.map(({ stream }) => stream))],
     listened: nodes.filter((node) => node.spec.op === 'port' && read.has(node.id)).map((node) => node.id),
   }
+}
+
+/** Nothing if a plan has changed in any other way since `base`. */
+export function additionOf({ graph, queries }: Parts, prefix: number, base: number): Addition | undefined {
+  if (!graph.onlyExtendedSince(prefix, base)) return undefined
+  const added = queries.addedSince(prefix, base)
+  const toAdd = added.map(toRun)
+  const nodes = upstream(
+    graph.part(added.flatMap((query) => query.nodes)),
+    toAdd.flatMap((query) => query.roots),
+  )
+  return { base, version: graph.versionOf(prefix) as number, nodes, queries: toAdd }
 }
 
 function toRun({ id, listeners, edgeRoots, historic, cut, job }: Query): PrefixQuery {

@@ -114,16 +114,17 @@ export class Queries {
     const sink = body.job?.sink
     const writes = sink && 'stream' in sink ? sink.stream : null
     this.#store.exec(
-      'INSERT INTO queries VALUES (?, ?, ?, 0, NULL, ?, ?)',
+      'INSERT INTO queries VALUES (?, ?, ?, 0, NULL, ?, ?, ?)',
       id,
       prefix,
       identity,
       writes,
       JSON.stringify(body),
+      body.job ? 0 : this.#graph.extend(prefix),
     )
     for (const stream of body.streams) this.#readers.add(stream, id, stream > oldThrough)
     this.#graph.retain(body.nodes)
-    this.#graph.touch(prefix)
+    if (body.job) this.#graph.touch(prefix)
     return { ...body, id, prefix, listeners: 0 }
   }
 
@@ -170,6 +171,11 @@ export class Queries {
     return this.#where('prefix = ?', prefix)
   }
 
+  /** Those of a Prefix that were added or put on the air after a version. */
+  addedSince(prefix: number, version: number): Query[] {
+    return this.#where('prefix = ? AND version > ?', prefix, version)
+  }
+
   /** A query is on the air while it has listeners. After that only running state is worth keeping. */
   changeListeners(id: number, by: number, now: number): void {
     const query = this.get(id)
@@ -186,7 +192,9 @@ export class Queries {
       keepUntil,
       id,
     )
-    if (listeners === 0 || query.listeners === 0) this.#graph.touch(query.prefix)
+    if (listeners === 0) this.#graph.touch(query.prefix)
+    else if (query.listeners === 0)
+      this.#store.exec('UPDATE queries SET version = ? WHERE id = ?', this.#graph.extend(query.prefix), id)
   }
 
   change({ id, prefix, listeners: _, ...body }: Query, changes: Partial<Pick<Body, 'cut' | 'job'>>): void {
@@ -205,9 +213,12 @@ export class Queries {
     for (const query of this.#where('keep_until <= ?', now)) this.remove(query)
   }
 
-  #where(condition: string, value: number | string): Query[] {
+  #where(condition: string, ...values: (number | string)[]): Query[] {
     return this.#store
-      .exec<QueryRow>(`SELECT id, prefix, listeners, body FROM queries WHERE ${condition} ORDER BY id`, value)
+      .exec<QueryRow>(
+        `SELECT id, prefix, listeners, body FROM queries WHERE ${condition} ORDER BY id`,
+        ...values,
+      )
       .map(({ body, ...row }) => ({ ...(JSON.parse(body) as Body), ...row }))
   }
 }

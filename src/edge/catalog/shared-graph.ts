@@ -91,10 +91,22 @@ export class SharedGraph {
   touch(prefix: number): void {
     const version = increment(this.#store, 'version')
     if (this.#store.first('SELECT 1 FROM operators WHERE prefix = ? LIMIT 1', prefix)) {
-      this.#store.exec('UPDATE prefixes SET version = ? WHERE id = ?', version, prefix)
+      this.#store.exec('UPDATE prefixes SET version = ?1, reshaped = ?1 WHERE id = ?2', version, prefix)
     } else {
       this.#store.exec('DELETE FROM prefixes WHERE id = ?', prefix)
     }
+  }
+
+  /** Notes that a Prefix's plan has only gained a phone's query, and gives the version. */
+  extend(prefix: number): number {
+    const version = increment(this.#store, 'version')
+    this.#store.exec('UPDATE prefixes SET version = ? WHERE id = ?', version, prefix)
+    return version
+  }
+
+  onlyExtendedSince(prefix: number, version: number): boolean {
+    const sql = 'SELECT 1 FROM prefixes WHERE id = ? AND reshaped <= ?'
+    return this.#store.first(sql, prefix, version) !== undefined
   }
 
   /** The same nodes under their shared ids, by their old ids. New ones start with no references. */
@@ -135,6 +147,12 @@ export class SharedGraph {
 
   graph(prefix: number): Graph {
     return graphOf(this.#operators(prefix, (spec) => spec))
+  }
+
+  /** These nodes alone. */
+  part(ids: number[]): Graph {
+    const sql = 'SELECT * FROM operators WHERE id IN (SELECT value FROM json_each(?))'
+    return graphOf(this.#store.exec<OperatorRow>(sql, JSON.stringify(ids)).map(nodeIn))
   }
 
   /**
@@ -180,9 +198,14 @@ export class SharedGraph {
     kept: (spec: PlanNode['spec']) => PlanNode['spec'],
   ): (PlanNode & { refs: number })[] {
     const rows = this.#store.exec<OperatorRow>('SELECT * FROM operators WHERE prefix = ? ORDER BY id', prefix)
-    return rows.map(({ id, kind, refs, signature: text }) => {
-      const [spec, inputs] = JSON.parse(text) as [PlanNode['spec'], number[]]
-      return { id, kind, spec: kept(spec), inputs, refs }
+    return rows.map((row) => {
+      const node = nodeIn(row)
+      return { ...node, spec: kept(node.spec), refs: row.refs }
     })
   }
+}
+
+function nodeIn({ id, kind, signature: text }: OperatorRow): PlanNode {
+  const [spec, inputs] = JSON.parse(text) as [PlanNode['spec'], number[]]
+  return { id, kind, spec, inputs }
 }

@@ -28,6 +28,14 @@ export const MIGRATIONS: Migrations = [
     'CREATE TABLE leases (client TEXT PRIMARY KEY, cohort TEXT NOT NULL, expires INTEGER NOT NULL) WITHOUT ROWID',
     'CREATE INDEX leases_by_expiry ON leases (expires)',
   ],
+  [
+    // The last version that did more than put a query on the air, and the last that put each query there.
+    'ALTER TABLE prefixes ADD reshaped INTEGER NOT NULL DEFAULT 0',
+    'UPDATE prefixes SET reshaped = version',
+    'ALTER TABLE queries ADD version INTEGER NOT NULL DEFAULT 0',
+    'DROP INDEX queries_by_prefix',
+    'CREATE INDEX queries_by_prefix ON queries (prefix, version)',
+  ],
 ]
 
 /** `id` numbers streams, prefixes, operators and queries alike, and never gives a number twice. */

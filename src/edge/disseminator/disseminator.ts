@@ -1,7 +1,7 @@
 import { encodeCycle } from '../../broadcast/encode.ts'
 import { asPlanned, byPriority } from '../../broadcast/order.ts'
 import { Problem } from '../../problem.ts'
-import type { Summary } from '../catalog/catalog.ts'
+import type { Ranking } from '../catalog/catalog.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import { Lane, type Platform } from '../platform.ts'
 import type { RevisedSettings } from '../settings.ts'
@@ -68,7 +68,8 @@ export class Disseminator {
   readonly #producers = new Map<number, Producer>()
   readonly #waiting = new Set<() => void>()
   #stored: Head | undefined
-  #ranking: Pick<Summary, 'readers' | 'order'>
+  /** With the Catalog's version as it was known when this was pulled. */
+  #ranking: Ranking & { version?: number }
   #armedAt = Infinity
 
   constructor(platform: Platform, peers: Pick<Peers, 'catalog' | 'stream' | 'prefix' | 'relay'>) {
@@ -166,6 +167,7 @@ export class Disseminator {
       advance([...this.#producers.values()], 0),
     )
     late = true
+    if (this.#stored) await this.#platform.within(PATIENCE_MS.least, this.#rank().catch(this.#report))
     if (!this.#stored) return
     this.#publish()
     const unheard = this.#head.heard > this.#head.version ? 0 : Infinity
@@ -251,7 +253,7 @@ export class Disseminator {
   #pull(): Promise<void> {
     return this.#pulls.run(async () => {
       if (this.#head.heard <= this.#head.version) return
-      const { version, prefixes, ...ranking } = await this.#peers.catalog(this.#head.channel).summary()
+      const { version, prefixes } = await this.#peers.catalog(this.#head.channel).summary()
       const wanted = new Map(prefixes.map((prefix) => [prefix.id, prefix.version]))
       for (const id of wanted.keys()) if (!this.#producers.has(id)) this.#addProducer(newProducer(id))
       for (const [id, { state }] of this.#producers) {
@@ -260,12 +262,20 @@ export class Disseminator {
         state.wanted = wanted.get(id) ?? version
       }
       this.#head.version = version
-      this.#ranking = ranking
-      this.#store.transaction(() => {
-        this.#store.putRecord('ranking', ranking)
-        this.#save()
-      })
+      this.#store.transaction(() => this.#save())
     })
+  }
+
+  /** A ranking costs by the channel's queries and cohorts, so it is pulled only when there are segments to order. */
+  async #rank(): Promise<void> {
+    const { channel, version } = this.#head
+    if (this.#ranking.version === version) return
+    const steps = [...this.#producers.values()].flatMap(({ arrived }) => arrived?.steps ?? [])
+    if (steps.flatMap(({ segments }) => segments).length < 2) return
+    const ranking = { ...(await this.#peers.catalog(channel).ranking()), version }
+    if (!this.#stored) return
+    this.#ranking = ranking
+    this.#store.transaction(() => this.#store.putRecord('ranking', ranking))
   }
 
   /**

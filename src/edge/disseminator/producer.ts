@@ -160,8 +160,15 @@ export class Producer {
   async #install(tick: number): Promise<void> {
     const { state } = this
     if (this.erased || state.installed >= state.wanted) return
-    const plan = await this.#peers.catalog(this.#channel).prefixPlan(this.#channel, state.id)
-    await this.#peers.prefix(this.#channel, state.id).install(plan, tick)
+    const catalog = this.#peers.catalog(this.#channel)
+    const prefix = this.#peers.prefix(this.#channel, state.id)
+    const addition = state.installed > 0 && (await catalog.prefixAddition(state.id, state.installed))
+    if (addition && (await prefix.extend(addition, tick))) {
+      state.installed = addition.version
+      return
+    }
+    const plan = await catalog.prefixPlan(this.#channel, state.id)
+    await prefix.install(plan, tick)
     state.installed = plan.version
   }
 }

@@ -23,7 +23,7 @@ import type { Clock } from '../platform.ts'
 import type { Checkpoints } from './checkpoints.ts'
 import { Elements } from './elements.ts'
 import { type Inputs, type Progress, watermarkOf } from './intake.ts'
-import type { PrefixPlan, PrefixQuery } from './plan.ts'
+import type { Addition, PrefixPlan, PrefixQuery } from './plan.ts'
 import { keyframeTooLarge, Replay } from './replay.ts'
 import { Sources } from './sources.ts'
 import { Taps } from './taps.ts'
@@ -39,19 +39,20 @@ export type Failures = Map<number, Problem>
  * that measures them, and lets any cut's keyframe be served at any step.
  */
 export class Engine {
-  readonly queries: PrefixQuery[]
-  readonly graph: Graph
-  readonly inputs: Inputs
+  readonly queries: PrefixQuery[] = []
+  inputs: Inputs
   readonly elements: Elements
   readonly operators: Operators = new Map()
   /** The nodes whose state is checkpointed. */
-  readonly historic: PlanNode[]
+  readonly historic: PlanNode[] = []
   /** Each node on the air, with the nodes that phones run on its output and that go by its watermark. */
   readonly onAir = new Map<number, PlanNode[]>()
   /** What its operators held when they last ran. */
   rows = 0
-  readonly #nodes: PlanNode[]
-  readonly #sources: Sources
+  readonly #graph = new Map<number, PlanNode>()
+  /** In an order of evaluation. */
+  readonly #nodes: PlanNode[] = []
+  #sources: Sources
   readonly #create: (node: PlanNode) => Operator
   #stepper: Stepper | undefined
 
@@ -63,12 +64,7 @@ export class Engine {
     clock: Clock,
     running?: Operators,
   ) {
-    this.queries = queries
-    this.#nodes = upstream(
-      graphOf(plan.nodes),
-      queries.flatMap((query) => query.roots),
-    )
-    this.graph = graphOf(this.#nodes)
+    this.#include(plan.nodes, queries)
     const stream = (id: number): ReturnType<Peers['stream']> => peers.stream(plan.channel, id)
     this.#sources = new Sources(plan.id, this.graph, stream)
     const isTapped = this.#nodes.some(({ spec }) => spec.op === 'tap')
@@ -78,15 +74,19 @@ export class Engine {
       node.spec.op === 'element'
         ? new ElementOperator(node.spec, peers.elements(node.spec.service), () => clock.now())
         : (createEdgeOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator)
-    this.historic = this.#nodes.filter((node) => needsHistory(this.graph, node))
     for (const [id, operator] of running ?? []) if (this.graph.has(id)) this.operators.set(id, operator)
-    for (const query of queries) {
-      const later = this.#lookingBackAfter(query, query.cut ?? [])
-      for (const id of query.cut ?? []) {
-        const fed = this.graph.get(id)?.kind === 'events' ? later : []
-        this.onAir.set(id, [...new Set([...(this.onAir.get(id) ?? []), ...fed])])
-      }
-    }
+  }
+
+  get graph(): Graph {
+    return this.#graph
+  }
+
+  /** Takes on more queries of phones, and gives the nodes that are new, whose operators come with `start`. */
+  extend({ nodes, queries }: Addition): PlanNode[] {
+    const added = this.#include(nodes, queries)
+    this.inputs = this.#sources = this.#sources.over(this.graph)
+    this.#stepper = undefined
+    return added
   }
 
   /** Brings every missing operator up to `at`. `newborn` are the checkpointed ones that had no checkpoint. */
@@ -180,8 +180,28 @@ export class Engine {
     return this.#followedClocks().includes(undefined) ? at.time + CLOCK_STEP_MS : null
   }
 
+  #include(nodes: PlanNode[], queries: PrefixQuery[]): PlanNode[] {
+    const roots = queries.flatMap((query) => query.roots)
+    const added = upstream(graphOf(nodes), roots, (id) => this.#graph.has(id))
+    for (const node of added) {
+      this.#graph.set(node.id, node)
+      this.#nodes.push(node)
+      if (needsHistory(this.graph, node)) this.historic.push(node)
+    }
+    for (const query of queries) {
+      this.queries.push(query)
+      const later = this.#lookingBackAfter(query, query.cut ?? [])
+      for (const id of query.cut ?? []) {
+        const fed = this.graph.get(id)?.kind === 'events' ? later : []
+        this.onAir.set(id, [...new Set([...(this.onAir.get(id) ?? []), ...fed])])
+      }
+    }
+    return added
+  }
+
   /** The streams, if any, of each now() that a table on the air or in a job changes with. Events meet theirs only once. */
   #followedClocks(): (number | undefined)[] {
+    if (!this.#sources.hasClock) return []
     const roots = this.queries.flatMap(({ cut, job, roots }) => (cut || job ? roots : []))
     return upstream(this.graph, roots, (id) => this.graph.get(id)?.kind !== 'table').flatMap(({ spec }) =>
       spec.op === 'clock' ? (spec.streams ?? [undefined]) : [],

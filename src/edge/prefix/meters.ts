@@ -53,6 +53,8 @@ export class Meters {
   constructor(store: Store) {
     this.#store = store
     this.#meters = store.record('meters') ?? {}
+    for (const step of store.exists ? store.sequence('new meters') : [])
+      Object.assign(this.#meters, store.record('new meters', step))
   }
 
   /** Keeps the meters of nodes still in the graph, and starts one for each new node. */
@@ -61,6 +63,13 @@ export class Meters {
       [...graph.keys()].map((id) => [id, this.#meters[id] ?? start(graph, id, now)]),
     )
     this.#savedAt = -Infinity
+  }
+
+  /** Starts meters for nodes that have joined the graph, and stores only those. */
+  add(graph: Graph, ids: number[], now: Moment): void {
+    const added = Object.fromEntries(ids.map((id) => [id, start(graph, id, now)]))
+    Object.assign(this.#meters, added)
+    this.#store.putRecord('new meters', added, now.step)
   }
 
   /** Counts one step. `sent` has the size of each output that was encoded anyway. */
@@ -80,7 +89,7 @@ export class Meters {
   /** Stores them, unless it has lately. */
   save(now: number): void {
     if (now - this.#savedAt < SAVE_EVERY_MS) return
-    this.#store.putRecord('meters', this.#meters)
+    this.#write()
     this.#savedAt = now
   }
 
@@ -108,8 +117,13 @@ export class Meters {
       const { rate } = meters[id]
       if (rate) rates[id] = rate
     }
-    if (changed) this.#store.transaction(() => this.#store.putRecord('meters', meters))
+    if (changed) this.#store.transaction(() => this.#write())
     return rates
+  }
+
+  #write(): void {
+    this.#store.putRecord('meters', this.#meters)
+    this.#store.deleteBlobs('new meters')
   }
 }
 

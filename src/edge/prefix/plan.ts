@@ -57,6 +57,11 @@ export interface PrefixPlan {
   listened: number[]
 }
 
+/** All that has changed in a plan of phones' queries since the version `base`: these queries, with all their nodes. */
+export interface Addition extends Pick<PrefixPlan, 'version' | 'nodes' | 'queries'> {
+  base: number
+}
+
 /** The streams that feed a query. */
 export function streamsFeeding({ nodes, connections }: PrefixPlan, { roots }: PrefixQuery): number[] {
   const streams = upstream(graphOf(nodes), roots).flatMap(({ id, spec }) =>

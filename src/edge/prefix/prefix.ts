@@ -18,8 +18,16 @@ import { Keyframes } from './keyframes.ts'
 import { Meters, type Rate } from './meters.ts'
 import { Outbox, type Step } from './outbox.ts'
 import { noteGap, type Outflow, openings, outflowOf, outletsFor, refusal, sizesOf } from './outlets.ts'
-import { type PrefixPlan, type PrefixQuery, resumedIn, streamsFeeding, takesAway } from './plan.ts'
+import {
+  type Addition,
+  type PrefixPlan,
+  type PrefixQuery,
+  resumedIn,
+  streamsFeeding,
+  takesAway,
+} from './plan.ts'
 import { type QueryStatus, statusOf } from './status.ts'
+import { addToPlan, loadPlan, storeAddition, storePlan } from './stored-plan.ts'
 
 const MIGRATIONS = [[]]
 
@@ -126,12 +134,40 @@ export class Prefix {
       head.since = only(head.since, graph)
       head.lastSteps = only(head.lastSteps, new Set([...graph.keys(), ...before.keys(), ...onAir]))
       this.#commit(steps, () => {
-        this.#store.putRecord('plan', plan)
+        storePlan(this.#store, plan)
         this.#checkpoints.keepOnly((id) => graph.has(id))
         for (const id of [...newborn, ...elements])
           if (graph.has(id)) this.#checkpoints.snapshot(id, operators.get(id) as Operator)
       })
       await this.#detachUnused()
+    })
+  }
+
+  /** As `install`, at the cost of the new queries alone. If the addition does not fit its plan, it gives false. */
+  extend(addition: Addition, tick: number): Promise<boolean> {
+    return this.#exclusively(async () => {
+      const plan = this.#plan
+      const ids = new Set(addition.queries.map(({ id }) => id))
+      if (plan?.version !== addition.base || plan.queries.some(({ id }) => ids.has(id))) return false
+      const head = this.#head
+      const engine = await this.#running()
+      const before = engine.inputs.spans
+      const added = engine.extend(addition).map(({ id }) => id)
+      const { graph, operators, inputs } = engine
+      addToPlan(plan, addition)
+      if ([...inputs.spans].some(([id, spanMs]) => before.get(id) !== spanMs))
+        await this.#attachments.attach(plan, inputs.spans, head)
+      const { failures, newborn, since } = await engine.start(head, this.#checkpoints)
+      Object.assign(head.since, Object.fromEntries(since))
+      head.rows = engine.rows
+      this.#commit([this.#stop(engine, failures)], () => {
+        storeAddition(this.#store, addition)
+        this.#meters.add(graph, added, { tick, step: head.step, progress: head })
+        for (const id of newborn.filter((each) => !failures.has(each)))
+          this.#checkpoints.snapshot(id, operators.get(id) as Operator)
+        if (failures.size > 0) this.#shed(engine)
+      })
+      return true
     })
   }
 
@@ -248,7 +284,7 @@ export class Prefix {
   }
 
   #load(): void {
-    this.#plan = this.#store.record('plan')
+    this.#plan = loadPlan(this.#store)
     this.#head = this.#store.record('head') ?? firstHead()
     this.#checkpoints = new Checkpoints(this.#store)
     this.#meters = new Meters(this.#store)

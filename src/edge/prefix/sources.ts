@@ -43,6 +43,15 @@ export class Sources implements Inputs {
     this.#pageRows = Math.min(PAGE_ROWS, Math.ceil(LIMITS.stepRows / 4 / copies))
   }
 
+  get hasClock(): boolean {
+    return this.#nodes.some(({ spec }) => spec.op === 'clock')
+  }
+
+  /** The same reader's, for a graph that has changed. */
+  over(graph: Graph): Sources {
+    return new Sources(this.#reader, graph, this.#stream)
+  }
+
   async next(before: Progress, time: number): Promise<Intake> {
     const tables = this.#nodes
       .filter(({ spec, kind }) => spec.op === 'scan' && kind === 'table')

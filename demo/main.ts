@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { servePortfolio } from '../examples/portfolio/server.ts'
 import { DEFAULT_PORT } from '../src/cli/api.ts'
 import { parse, refuseExtra, UsageError } from '../src/cli/command.ts'
+import { consoleLink } from '../src/cli/console.ts'
 import { type DevServer, startDevServer } from '../src/cli/dev-server.ts'
 import { wholeNumber } from '../src/cli/flags.ts'
 import { explain, print, warn } from '../src/cli/output.ts'
@@ -24,7 +26,8 @@ const SERVING_ROUNDS_PER_CRON = 5
 const HELP = `Usage: npm start -- [--once] [--port N]
 
 Replays flights, earthquakes and a synthetic market to simulated phones, and compares two placements.
-Beside that, a pipe merges three synthetic news feeds for one more phone.
+Beside that, a pipe merges three synthetic news feeds for one more phone. Then it serves the web
+console and an example phone app.
 
   --once      End after the comparison, instead of serving until Ctrl-C
   --port N    Default ${DEFAULT_PORT}. If it is taken, a free one is used`
@@ -50,7 +53,7 @@ async function main(args: string[]): Promise<void> {
   const port = wholeNumber('--port', values.port, 65_535)
 
   print(INTRODUCTION)
-  const server = await startOn(port)
+  const server = await startOn(port, !values.once)
   const feeds = openFeeds()
   const best = new DemoChannel(server, CHANNEL)
   const serverOps = new DemoChannel(server, `${CHANNEL}-server-ops`)
@@ -71,16 +74,17 @@ async function main(args: string[]): Promise<void> {
   newsroom.close()
 }
 
-function startOn(port: number): Promise<DevServer> {
-  return startDevServer({ port }).catch((error) => {
+function startOn(port: number, console: boolean): Promise<DevServer> {
+  return startDevServer({ port, console }).catch((error) => {
     if (!(error instanceof Problem && error.code === 'conflict')) throw error
     print(`Port ${port} is in use, so the demo takes a free one.\n`)
-    return startDevServer()
+    return startDevServer({ console })
   })
 }
 
 async function serve(server: DevServer, feeds: Feed[], channel: DemoChannel): Promise<never> {
   const { url, token } = server
+  const app = await servePortfolio({ url, adminToken: token, channel: CHANNEL, port: DEFAULT_PORT + 1 })
   print(`
 Serving at ${url} until Ctrl-C. The admin token is ${token}.
 The recordings now repeat, with their dates moved on. In another terminal, try:
@@ -96,6 +100,11 @@ The recordings now repeat, with their dates moved on. In another terminal, try:
 
   npm run -s ebbcast -- pipe run ${NEWS_PIPE} \\
     --channel ${NEWS_CHANNEL} --url ${url} --token ${token}
+
+Or open, in a browser:
+
+  The console   ${consoleLink(url, token, `${CHANNEL}/graph`)}
+  A phone app   ${app.url}
 `)
   // A visitor may change the channel under the replay, which is no reason to stop serving or to repeat oneself.
   let hasWarned = false

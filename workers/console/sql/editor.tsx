@@ -3,6 +3,7 @@ import {
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
+  insertBracket,
 } from '@codemirror/autocomplete'
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands'
 import { bracketMatching } from '@codemirror/language'
@@ -21,6 +22,18 @@ interface Props {
   onChange(sql: string): void
   onRun(sql: string): void
 }
+
+/** Left to itself, Chromium would carry the old text's colour over in a style attribute, which the policy forbids. */
+const typingOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view
+    if (inputType !== 'insertText' || !data || state.selection.main.empty) return false
+    view.dispatch(
+      insertBracket(state, data) ?? state.update(state.replaceSelection(data), { userEvent: 'input.type' }),
+    )
+    return true
+  },
+})
 
 export function Editor(props: Props): ReactNode {
   const { loaded, fault } = props
@@ -57,6 +70,7 @@ export function Editor(props: Props): ReactNode {
           ...defaultKeymap,
           ...historyKeymap,
         ]),
+        typingOverSelection,
         EditorView.lineWrapping,
         EditorView.contentAttributes.of({ 'aria-label': 'SQL' }),
         EditorView.updateListener.of(({ docChanged, state }) => {

@@ -4,8 +4,10 @@ import { type Benchmark, printTable, rounded } from './benchmark.ts'
 
 const BENCHMARKS = new Map<string, () => Promise<{ run: Benchmark }>>([
   ['dataflow', () => import('./dataflow/index.ts')],
+  ['edge', () => import('./edge/index.ts')],
   ['engine', () => import('./engine/index.ts')],
   ['mashups', () => import('./mashups/index.ts')],
+  ['phone', () => import('./phone/index.ts')],
   ['placement', () => import('./placement/index.ts')],
   ['wire', () => import('./wire/index.ts')],
 ])

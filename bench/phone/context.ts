@@ -1,0 +1,22 @@
+// Stands in for workers/context.ts, which is all that ties the routes to Cloudflare.
+import type { Context } from 'hono'
+import type { Gateway } from '../../src/edge/gateway/gateway.ts'
+
+export function gatewayOf(env: { gateway: Gateway }): Gateway {
+  return env.gateway
+}
+
+export function channelOf(c: Context): string | undefined {
+  return c.req.param('channel')
+}
+
+/** The tests' simulated socket takes this to the Relay's logic. */
+export function connectSocket(
+  _: unknown,
+  key: string,
+  seat: unknown,
+  wish: unknown,
+  headers: Record<string, string>,
+): Response {
+  return new Response(new TextEncoder().encode(JSON.stringify({ key, seat, wish })), { headers })
+}

@@ -130,7 +130,7 @@ describe('sharing on the phone', () => {
 
     const second = await record(
       phone,
-      `${TRADER} HAVING window_end > '${at(60)}' OR max(t.price * p.shares) IS NULL`,
+      `${TRADER} HAVING window_end > '${at(60)}' OR avg((t.price - p.paid) * p.shares) IS NULL`,
     )
     await channel.push('trades', trades.slice(20, 50))
     await channel.cycle(phone)

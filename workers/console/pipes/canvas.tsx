@@ -116,7 +116,7 @@ export function Canvas({
       onDrop={drop}
     >
       <Background />
-      <Controls showInteractive={false} />
+      <Controls showInteractive={false} position="top-right" orientation="horizontal" />
       {nodes.length === 0 && (
         <p className="canvas-hint">
           Drag an operator here, or click it. Most pipes start with a <b>fetch</b>.<br />

@@ -28,11 +28,6 @@ export function Timeline({
         <span>
           <i className="lay" /> output waiting in memory
         </span>
-        <span className="muted">
-          {duration(ms)} and {bytes(byteMs / 1000)}·s of memory, under {policy}.{' '}
-          {policy.includes('lazy') &&
-            'From the second run on, it holds back a feed that is steadily faster than the slowest.'}
-        </span>
       </p>
       <ol aria-label="Mashlets">
         {mashlets.map(({ operators, startMs, endMs, bytes: size, readers }, index) => (
@@ -54,6 +49,11 @@ export function Timeline({
           </li>
         ))}
       </ol>
+      <p className="muted">
+        {duration(ms)} and {bytes(byteMs / 1000)}·s of memory, under {policy}.{' '}
+        {policy.includes('lazy') &&
+          'From the second run on, it holds back a feed that is steadily faster than the slowest.'}
+      </p>
     </div>
   )
 }

@@ -22,8 +22,8 @@ export class Relay extends DurableObject<Env> {
   override fetch(request: Request): Response {
     const { wish, from } = JSON.parse(request.headers.get(SEAT_HEADER) ?? '') as { wish: Wish; from: number }
     const [phone, own] = Object.values(new WebSocketPair())
-    this.ctx.acceptWebSocket(own)
     own.serializeAttachment(wish)
+    this.ctx.acceptWebSocket(own)
     this.logic.open(own, wish, from)
     return new Response(null, { status: 101, webSocket: phone })
   }
@@ -40,7 +40,7 @@ export class Relay extends DurableObject<Env> {
     this.logic.closed(socket)
   }
 
-  override alarm(): void {
-    this.logic.flush()
+  override alarm(): Promise<void> {
+    return this.logic.flush()
   }
 }

@@ -68,7 +68,7 @@ export function connect(url: string, options: ClientOptions): Client {
     driver.client = saved.client
   }
   const loaded = Promise.resolve(keeper?.load(restore)).then(() => {
-    if (shelf.loaded().length > 0) keeper?.now()
+    if (shelf.loaded()) keeper?.now()
     tell()
   })
   const driver = new Driver(session, http, Socket, now, loaded, () => {

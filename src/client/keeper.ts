@@ -48,7 +48,10 @@ export class Keeper {
         await this.#storage.setItem(this.#key, text)
         this.#written = text
       })
-      .catch(this.#onError)
+      .catch((error) => {
+        this.soon()
+        this.#onError(error)
+      })
     this.#writing = this.#queued
     return this.#queued
   }

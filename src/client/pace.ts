@@ -21,8 +21,9 @@ export class Pace {
   caughtUp: number | undefined
   /** Of segments, as they come. */
   bytesPerMs = 0
+  /** When there was last anything for it. */
+  newsAt: number | undefined
   readonly #luck: number
-  #newsAt: number | undefined
   #countedAt: number | undefined
   #bytes = 0
 
@@ -54,8 +55,8 @@ export class Pace {
   /** Counts an answer's bytes. One that is `complete` ends a sample. */
   count(bytes: number, complete: boolean, now: number): void {
     this.#bytes += bytes
-    if (bytes > 0) this.#newsAt = now
-    this.#newsAt ??= now
+    if (bytes > 0) this.newsAt = now
+    this.newsAt ??= now
     const ms = now - (this.#countedAt ?? -Infinity)
     if (!complete || ms < 1000) return
     const weight = this.bytesPerMs > 0 ? Math.min(1, WEIGHT + ms / PROBE_MS) : 1
@@ -72,7 +73,8 @@ export class Pace {
     keyframeBytes: number,
     now: number,
   ): boolean {
-    const newsMs = Math.max(1000, now - (this.#newsAt ?? now))
+    // Halved, so that a poll that is a little late or finds nothing does not turn the choice.
+    const newsMs = Math.max(1000, (now - (this.newsAt ?? now)) / 2)
     const pushMs = wakeGapMs('pushed', freshMs, newsMs, keepAliveMs)
     const pollMs = wakeGapMs('selected', freshMs, newsMs)
     const polled =

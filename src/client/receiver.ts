@@ -174,6 +174,7 @@ export class Receiver {
     if (until && pace.bytesPerMs * freshMs > keyframeBytes && now - this.#listenedAt < PROBE_MS) {
       for (const query of queries) query.askKeyframe(now, 0, until)
       pace.caughtUp = until - pace.offset
+      pace.newsAt = now
       return { type: 'sleep', until: now }
     }
 

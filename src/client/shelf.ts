@@ -83,15 +83,15 @@ export class Shelf {
       const saved = this.#takeDormant(query.request, query.bucketCount)?.save()
       if (saved) query.restore(saved)
     }
-    const early = this.loaded().filter(([name]) => restored.some(({ table }) => sameName(table.name, name)))
-    for (const write of early) this.write(...write)
+    const early = this.#early?.filter(([name]) => restored.some(({ table }) => sameName(table.name, name)))
+    for (const write of early ?? []) this.write(...write)
   }
 
-  /** Gives what was written until now. */
-  loaded(): [string, object[], boolean][] {
-    const early = this.#early ?? []
+  /** Says whether anything was written until now. */
+  loaded(): boolean {
+    const early = this.#early
     this.#early = undefined
-    return early
+    return !!early?.length
   }
 
   /** A query that was planned for a table's old columns has to start afresh. */

@@ -1,5 +1,11 @@
 import { describe, expect, test } from 'vitest'
-import { decodeEnd, decodeKeyframe, decodeSelection, readSegment } from '../../src/broadcast/decode.ts'
+import {
+  decodeEnd,
+  decodeKeyframe,
+  decodeSelection,
+  decodeSteps,
+  readSegment,
+} from '../../src/broadcast/decode.ts'
 import { decodeBatch } from '../../src/broadcast/decode-batch.ts'
 import {
   encodeCycle,
@@ -14,7 +20,7 @@ import { Reader } from '../../src/broadcast/reader.ts'
 import { Writer } from '../../src/broadcast/writer.ts'
 import { Problem } from '../../src/problem.ts'
 import { Random } from '../property/random.ts'
-import { corruptData, fromHex, readCycle, someBatch } from './support.ts'
+import { corruptData, fromHex, readCycle, selected, someBatch, someSteps } from './support.ts'
 
 const someSegment = (random: Random) =>
   encodeSegment(
@@ -38,6 +44,8 @@ const someKeyframe = (random: Random) =>
   encodeKeyframe({ time: 5000, flows: new Map(random.list(0, 3, (id) => [id, someBatch(random)])) })
 
 const decodeSegment = (bytes: Uint8Array) => readSegment(new Reader(bytes))
+
+const someRun = (random: Random) => selected(someSteps(random))[0]
 
 const truncated = (random: Random, bytes: Uint8Array) => bytes.subarray(0, random.int(0, bytes.length - 1))
 
@@ -75,6 +83,7 @@ function outcomes(
 
 describe.each([
   { name: 'a segment', some: someSegment, decode: decodeSegment },
+  { name: 'a run', some: someRun, decode: decodeSegment },
   { name: 'a cycle', some: someCycle, decode: readCycle },
   { name: 'a selection', some: someSelection, decode: decodeSelection },
 ])('$name', ({ some, decode }) => {
@@ -92,6 +101,11 @@ describe.each([
     decode: decodeBatch,
   },
   { name: 'a keyframe', some: someKeyframe, decode: decodeKeyframe },
+  {
+    name: "a run's payload",
+    some: (random: Random) => decodeSegment(someRun(random)).payload,
+    decode: (payload: Uint8Array) => decodeSteps({ kind: 'run', step: 9, previous: 0, payload }),
+  },
   { name: 'an end', some: () => encodeEnd(new Problem('conflict', 'Replaced by 😀.')), decode: decodeEnd },
 ])('$name, which has no checksum of its own,', ({ some, decode }) => {
   test('is refused when truncated, and is refused or read when altered', () => {

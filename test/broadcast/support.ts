@@ -1,6 +1,9 @@
 import { readCycleHeader, readSegment } from '../../src/broadcast/decode.ts'
+import { encodeCycle, encodeSegment } from '../../src/broadcast/encode.ts'
+import { encodeBatch } from '../../src/broadcast/encode-batch.ts'
 import type { Segment } from '../../src/broadcast/format.ts'
 import { Reader } from '../../src/broadcast/reader.ts'
+import { Cycle, Selector } from '../../src/broadcast/selector.ts'
 import type { Batch } from '../../src/operators/operator.ts'
 import type { Value } from '../../src/schema.ts'
 import type { Random } from '../property/random.ts'
@@ -69,3 +72,34 @@ export const unsigned = (batch: Batch): Batch => ({
   ...batch,
   rows: batch.rows.map((row) => row.map((value) => (value === 0 ? 0 : value))),
 })
+
+/** Two or more steps of one id, which all have the same columns. */
+export function someSteps(random: Random) {
+  const { rows, weights } = someBatch(random)
+  const ends = [...random.list(1, 5, () => random.int(0, rows.length)).sort((a, b) => a - b), rows.length]
+  return ends.map((end, i) => ({
+    step: 3 * (i + 1),
+    previous: 3 * i,
+    batch: {
+      rows: rows.slice(ends[i - 1] ?? 0, end),
+      weights: random.chance(0.8) ? weights?.slice(ends[i - 1] ?? 0, end) : undefined,
+      watermark: random.pick([undefined, 0, -1, 1_700_000_000_000 + i]),
+    },
+  }))
+}
+
+/** The segments that a phone is sent for these steps, when each has a cycle of its own. */
+export function selected(steps, buckets?) {
+  const id = 7
+  const selector = new Selector({ ids: [id], keys: buckets ? { [id]: buckets } : {} })
+  for (const { step, previous, batch } of steps) {
+    const bytes = encodeSegment(
+      { kind: 'rows', id, bucket: 0, step, previous, planVersion: 2 },
+      encodeBatch(batch),
+    )
+    selector.add(
+      new Cycle(encodeCycle({ number: step, time: 0, nextAt: 0, organization: 'sorted' }, [{ id, bytes }])),
+    )
+  }
+  return selector.finish()
+}

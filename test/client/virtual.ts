@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import { setImmediate as turn } from 'node:timers/promises'
 import { onTestFinished, vi } from 'vitest'
 import { connect } from '../../src/client/index.ts'
+import { createGateway } from '../../src/edge/gateway/gateway.ts'
 import { seededRandom } from '../../src/random.ts'
 import { ADMIN, ORIGIN } from '../support/api.ts'
 import { T0 } from '../support/market.ts'
@@ -67,6 +68,7 @@ export async function virtualChannel(settings = {}, streams = {}, seed = 1) {
     request: (...args) => during(request(...args)),
     pass: (ms) => during(delay(ms)),
     now: () => world.clock.now(),
+    newIsolate: () => Object.assign(channel.env, { gateway: createGateway(world.peers, world.clock) }),
     phone: (options) => virtualPhone(channel, options),
     /** Sets the phones' clock, and not the edge's. */
     setClock(byMs) {
@@ -109,7 +111,7 @@ function virtualPhone(channel, { pushes = false, Socket = channel.Socket, networ
     const request = note({ url, ...init })
     const serve = async () => {
       await delay(LATENCY_MS)
-      const response = await channel.fetch(url, init)
+      const response = await channel.fetch(url, { ...init, body: request.body })
       const bytes = new Uint8Array(await response.arrayBuffer())
       await delay(LATENCY_MS)
       Object.assign(request, {
@@ -177,5 +179,18 @@ export function memoryStorage(items = new Map()) {
     items,
     getItem: async (key) => items.get(key) ?? null,
     setItem: async (key, value) => void items.set(key, value),
+  }
+}
+
+export const HITS = { columns: { n: 'number' } }
+export const QUOTES = { columns: { symbol: 'text', price: 'number' }, key: ['symbol'] }
+
+export const numbersOf = (query) => query.current.rows.map(({ n }) => n)
+
+/** Calls `publish` with 1, 2, 3…, and lets `ms` pass after each. */
+export async function repeat(channel, times, ms, publish) {
+  for (let n = 1; n <= times; n++) {
+    await publish(n)
+    await channel.pass(ms)
   }
 }

@@ -11,7 +11,7 @@ export function simulatedSockets(channel) {
     far = {
       bufferedAmount: 0,
       send: (frame) => this.receive(frame),
-      close: (code) => this.drop(code),
+      close: (code) => this.#slot.sockets.has(this.far) && this.drop(code),
     }
 
     constructor(url, protocols) {

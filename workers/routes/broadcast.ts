@@ -57,8 +57,9 @@ broadcast.get(
     const { segments: ids, keys, fresh: freshMs } = query
     if (c.req.header('upgrade')?.toLowerCase() !== 'websocket')
       throw new Problem('invalid-request', 'This route is for a WebSocket. Over HTTP, read /cycles.')
-    const seat = await gatewayOf(c.env).peers.disseminator(key).seat()
-    const wish = { ids, keys, freshMs, expires: c.get('grant').expires ?? null }
+    const { peers, clock } = gatewayOf(c.env)
+    const wish = { ids, keys, freshMs, expires: c.get('grant').expires ?? null, askedAt: clock.now() }
+    const seat = await peers.disseminator(key).seat()
     const offered = c.req.header('sec-websocket-protocol')?.split(/ *, */).includes(PUSH_PROTOCOL)
     return connectSocket(c.env, key, seat, wish, offered ? { 'sec-websocket-protocol': PUSH_PROTOCOL } : {})
   },

@@ -2,11 +2,10 @@ import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { Platform } from '../platform.ts'
+import { VACANT_MS } from '../relay/groups.ts'
 import type { Store } from '../store.ts'
 import type { CycleLog } from './cycle-log.ts'
 
-/** A socket that was given a seat reaches its Relay within this long, or never. */
-const ARRIVAL_MS = 30_000
 const CALL_BYTES = 8_000_000
 /** A Relay that is further behind has its phones catch up over HTTP. */
 const BEHIND_CYCLES = 16
@@ -16,6 +15,8 @@ interface Running {
   /** As it last said, and those sent to it since. */
   sockets: number
   seatedAt: number
+  /** Whether it has said so since everyone who was sent to it could have come. */
+  isCounted?: boolean
   /** The first cycle that it has not taken. */
   next: number
   busy?: boolean
@@ -67,10 +68,8 @@ export class Relays {
       throw new Problem('overloaded', 'The channel has as many sockets as it can take.', { retryAfter: 60 })
     const relay = this.#running.get(id) ?? { sockets: 0, seatedAt: 0, next }
     const isNew = !this.#running.has(id)
-    this.#running.set(
-      id,
-      Object.assign(relay, { sockets: relay.sockets + 1, seatedAt: this.#platform.now() }),
-    )
+    Object.assign(relay, { sockets: relay.sockets + 1, seatedAt: this.#platform.now(), isCounted: false })
+    this.#running.set(id, relay)
     this.#started = Math.max(this.#started, id + 1)
     if (isNew || relay.sockets === capacity) this.#save()
     return { relay: id, from: relay.next }
@@ -85,6 +84,9 @@ export class Relays {
       if (relay.busy) return
       relay.busy = true
       try {
+        // With no cycles, seats that were given up would never be known to be free.
+        if (relay.next >= next() && !relay.isCounted && this.#platform.now() - relay.seatedAt >= VACANT_MS)
+          await this.#give(channel, id, relay, next(), cycle)
         while (relay.next < next() && this.#running.get(id) === relay)
           await this.#give(channel, id, relay, next(), cycle)
         relay.failures = 0
@@ -99,11 +101,12 @@ export class Relays {
     await Promise.all(feeding)
   }
 
+  /** It stops feeding them first, since a delivery would make a Relay's storage anew. */
   async destroy(channel: ChannelKey): Promise<void> {
+    this.#running.clear()
     await Promise.all(
       Array.from({ length: this.#started }, (_, id) => this.#peers.relay(channel, id).destroy()),
     )
-    this.#running.clear()
     this.#started = 0
   }
 
@@ -122,13 +125,12 @@ export class Relays {
       bytes += cycles[cycles.length - 1].length
     )
       cycles.push(cycle(from + cycles.length) as Uint8Array)
-    const before = relay.sockets
+    const [before, calledAt] = [relay.sockets, this.#platform.now()]
     const sockets = await this.#peers.relay(channel, id).deliver(from, cycles)
     relay.next = from + cycles.length
     relay.sockets += sockets - before
-    if (relay.sockets > 0 || this.#platform.now() - relay.seatedAt < ARRIVAL_MS || !this.#running.delete(id))
-      return
-    this.#save()
+    relay.isCounted = calledAt - relay.seatedAt >= VACANT_MS
+    if (relay.sockets === 0 && relay.isCounted && this.#running.delete(id)) this.#save()
   }
 
   #save(): void {

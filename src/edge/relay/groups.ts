@@ -1,10 +1,16 @@
 import { type Tuning, tuningText } from '../../broadcast/buckets.ts'
 
+/** A socket reaches its Relay within this long of asking for a seat, or is turned away. */
+export const ARRIVAL_MS = 15_000
+/** So a Relay that has been empty this long expects nobody, even if clocks differ. */
+export const VACANT_MS = 2 * ARRIVAL_MS
+
 /** What a phone asked for when it connected. It stays with the socket while the Relay sleeps. */
 export interface Wish extends Tuning {
   freshMs: number
   /** When its token expires. */
   expires: number | null
+  askedAt: number
 }
 
 export interface Socket {

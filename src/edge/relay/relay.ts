@@ -5,7 +5,7 @@ import { Cycle, type Decoded, Selector } from '../../broadcast/selector.ts'
 import { LIMITS } from '../../limits.ts'
 import type { Platform } from '../platform.ts'
 import { Store } from '../store.ts'
-import { type Group, Groups, type Socket, type Sockets, type Wish } from './groups.ts'
+import { ARRIVAL_MS, type Group, Groups, type Socket, type Sockets, VACANT_MS, type Wish } from './groups.ts'
 
 const MIGRATIONS = [[]]
 
@@ -14,7 +14,7 @@ const HELD_BYTES = 16_000_000
 const HELD_CYCLES = 4000
 
 /** WebSocket close codes. */
-const [GOING_AWAY, POLICY, TRY_AGAIN] = [1001, 1008, 1013]
+const [NORMAL, GOING_AWAY, POLICY, TRY_AGAIN] = [1000, 1001, 1008, 1013]
 
 /** A group with a freshness: it is sent nothing before `dueAt`, and has news from the cycle `from` on. */
 interface Turn {
@@ -53,6 +53,11 @@ export class Relay {
 
   /** The Disseminator will give it every cycle from `from` on. The first frame says where the socket's news begins. */
   open(socket: Socket, wish: Wish, from: number): void {
+    // The Disseminator may have stopped feeding it, and the socket would hear of nothing.
+    if (this.#platform.now() - wish.askedAt > ARRIVAL_MS) {
+      this.#drop(socket, TRY_AGAIN, 'The seat was not taken in time.')
+      return
+    }
     if (this.#groups.size === 0) {
       this.#turns.clear()
       this.#turnsChanged = true
@@ -73,8 +78,10 @@ export class Relay {
     this.#send(socket, group, this.#frame(group, from, this.#select(group, from, new Map())))
   }
 
+  /** The platform does not answer the close of a hibernating socket, and the phone would wait for that. */
   closed(socket: Socket): void {
-    this.#groups.remove(socket)
+    this.#drop(socket, NORMAL, '')
+    if (this.#groups.size === 0) this.#arm()
   }
 
   /** Takes cycles, which may overlap those that it has had. Gives how many sockets it has. */
@@ -100,8 +107,9 @@ export class Relay {
     return this.#groups.size
   }
 
-  /** The alarm. */
-  flush(): void {
+  /** The alarm. An empty Relay erases itself, so one that was reached as its channel was deleted keeps nothing. */
+  async flush(): Promise<void> {
+    if (this.#groups.size === 0) return this.destroy()
     this.#pushDue(new Map())
     if (this.#turnsChanged) this.#save(false)
     else this.#arm()
@@ -111,6 +119,7 @@ export class Relay {
     for (const { sockets } of this.#groups.byKey.values())
       for (const socket of sockets.keys()) this.#drop(socket, GOING_AWAY, 'The Relay is closing.')
     this.#turns.clear()
+    this.#held = []
     await this.#store.erase()
   }
 
@@ -199,13 +208,14 @@ export class Relay {
       if (withState) this.#store.putRecord('state', this.#state)
       if (this.#turnsChanged) this.#store.putRecord('turns', [...this.#turns])
     })
-    if (this.#turnsChanged) this.#arm()
+    if (this.#turnsChanged || this.#groups.size === 0) this.#arm()
     this.#turnsChanged = false
   }
 
   #arm(): void {
     let due = Infinity
     for (const { dueAt, from } of this.#turns.values()) if (from !== undefined) due = Math.min(due, dueAt)
-    if (due < Infinity) this.#platform.setAlarm(due)
+    if (this.#groups.size === 0) due = this.#platform.now() + VACANT_MS
+    if (due < Infinity && this.#store.exists) this.#platform.setAlarm(due)
   }
 }

@@ -1,11 +1,9 @@
-import { createGateway } from '../../../src/edge/gateway/gateway.ts'
 import { Random } from '../../property/random.ts'
 import { PORTFOLIO, TRADES } from '../../support/market.ts'
-import { delay, HOUR, MINUTE, SECOND, virtualChannel } from '../virtual.ts'
+import { delay, HOUR, MINUTE, QUOTES, SECOND, virtualChannel } from '../virtual.ts'
 import { App, FRESHNESSES, holding, QUERIES, SYMBOLS } from './app.ts'
 import { Network } from './network.ts'
 
-const QUOTES = { columns: { symbol: 'text', price: 'number' }, key: ['symbol'] }
 const RETENTION_MS = 4 * MINUTE
 
 /** One seed's channel, an always-on phone that holds every symbol, and an app to which things happen. */
@@ -84,8 +82,6 @@ export class Scenario {
     const { client } = app.phone
     const watch = random.pick(app.watches)
     const absence = () => this.live(random.pick([5 * SECOND, MINUTE, 2 * RETENTION_MS]), 4)
-    const newIsolate = () =>
-      Object.assign(channel.env, { gateway: createGateway(channel.world.peers, channel.world.clock) })
     const events = {
       rush: () => this.live(40 * SECOND, 30),
       weather: () => Object.assign(network, { trouble: random.pick([0, 0.1, 0.3, 0.7]) }),
@@ -102,7 +98,7 @@ export class Scenario {
       evict: () => {
         const kind = random.pick(['relay', 'relay', 'disseminator', 'prefix'])
         for (const slot of channel.world.slotsOf(kind, channel.key)) slot.evict()
-        newIsolate()
+        channel.newIsolate()
       },
       relayDown: async () => {
         channel.world.interfere = ({ slot }) => slot.kind === 'relay' && random.chance(0.7)
@@ -113,7 +109,7 @@ export class Scenario {
         network.isDown = true
         if (random.chance(0.3)) events.hold()
         await absence()
-        newIsolate()
+        channel.newIsolate()
         network.isDown = false
       },
       background: async () => {
@@ -135,7 +131,7 @@ export class Scenario {
       restart: async () => {
         await app.quit(random.chance(0.5))
         await absence()
-        newIsolate()
+        channel.newIsolate()
         app.launch()
         if (random.chance(0.3)) events.hold()
       },

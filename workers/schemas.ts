@@ -50,8 +50,9 @@ const known = <T>(item: z.ZodType<T>): z.ZodArray<z.ZodType<T>> => z.array(item)
 const abilities = z.object({
   plan: known(z.int()),
   wire: known(z.int()),
-  operators: known(z.string()),
-  functions: known(z.string()),
+  vocabulary: z.int().min(0).optional(),
+  operators: known(z.string()).optional(),
+  functions: known(z.string()).optional(),
 })
 
 export const subscribeBody = z

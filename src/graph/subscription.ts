@@ -18,8 +18,10 @@ export interface Listener {
 export interface Abilities {
   plan: number[]
   wire: number[]
-  operators: string[]
-  functions: string[]
+  /** It knows the operators and functions of this vocabulary, and those that it lists. */
+  vocabulary?: number
+  operators?: string[]
+  functions?: string[]
 }
 
 /** A join at which a phone needs only the broadcast rows whose keys its local rows have. */

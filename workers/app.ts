@@ -11,6 +11,13 @@ import { ROUTES } from './routes/index.ts'
 export const app = new Hono<AppEnv>({ strict: false })
 
 app.use(logRequests)
+// Only a browser, which sends Origin, reads these. A phone pays for every byte of an answer that no cache will share.
+app.use(async (c, next) => {
+  await next()
+  if (c.req.header('origin') || c.res.headers.get('cache-control') !== 'no-store') return
+  c.res.headers.delete('access-control-allow-origin')
+  c.res.headers.delete('access-control-expose-headers')
+})
 // Tokens travel in a header and never in cookies, so any origin may call.
 app.use(
   cors({

@@ -113,11 +113,11 @@ export function decodeSelection(bytes: Uint8Array): SelectionHeader & { segments
   const first = body.uint()
   const next = first + body.uint()
   const time = body.int()
-  const more = body.byte() !== 0
-  const withheld = body.uint()
+  const contents = body.uint()
+  const withheld = contents < 2 ? body.uint() : 0
   const segments: Segment[] = []
-  for (let count = body.uint(); count > 0; count--) segments.push(readSegment(reader))
-  return { first, next, time, more, withheld, segments }
+  for (let left = contents; left > 1; left -= 2) segments.push(readSegment(reader))
+  return { first, next, time, more: contents % 2 === 1, withheld, segments }
 }
 
 function headerBody(reader: Reader, magic: number): Reader {

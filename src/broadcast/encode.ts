@@ -82,9 +82,8 @@ export function encodeSelection(
     .uint(first)
     .uint(next - first)
     .int(time)
-    .byte(Number(more))
-    .uint(withheld)
-    .uint(segments.length)
+    .uint(2 * segments.length + Number(more))
+  if (segments.length === 0) body.uint(withheld)
   return concatBytes([header(SELECTION_MAGIC, body), ...segments])
 }
 

@@ -137,7 +137,7 @@ test('an indexed cycle, as the documentation annotates it', () => {
 })
 
 test('a selection', () => {
-  const bytes = fromHex(`ec 01 07  28 03 e05d 01 00 01  87d75ace ${ROWS.hex}`)
+  const bytes = fromHex(`ec 01 05  28 03 e05d 03  681c1d9b ${ROWS.hex}`)
   const header = { first: 40, next: 43, time: 6000, more: true, withheld: 0 }
   expect(encodeSelection(header, [fromHex(ROWS.hex)])).toEqual(bytes)
   expect(decodeSelection(bytes)).toMatchObject({ ...header, segments: [ROWS.descriptor] })

@@ -40,7 +40,7 @@ export type Failures = Map<number, Problem>
  */
 export class Engine {
   readonly queries: PrefixQuery[] = []
-  inputs: Inputs
+  readonly inputs: Inputs
   readonly elements: Elements
   readonly operators: Operators = new Map()
   /** The nodes whose state is checkpointed. */
@@ -52,7 +52,10 @@ export class Engine {
   readonly #graph = new Map<number, PlanNode>()
   /** In an order of evaluation. */
   readonly #nodes: PlanNode[] = []
-  #sources: Sources
+  /** Those that may have no operator yet, and those whose operators wait for a watermark. */
+  #unstarted: PlanNode[] = []
+  readonly #timed: PlanNode[] = []
+  readonly #sources: Sources
   readonly #create: (node: PlanNode) => Operator
   #stepper: Stepper | undefined
 
@@ -64,9 +67,9 @@ export class Engine {
     clock: Clock,
     running?: Operators,
   ) {
-    this.#include(plan.nodes, queries)
     const stream = (id: number): ReturnType<Peers['stream']> => peers.stream(plan.channel, id)
-    this.#sources = new Sources(plan.id, this.graph, stream)
+    this.#sources = new Sources(plan.id, stream)
+    this.#include(plan.nodes, queries)
     const isTapped = this.#nodes.some(({ spec }) => spec.op === 'tap')
     this.inputs = isTapped ? new Taps(plan, this.graph, stream) : this.#sources
     this.elements = new Elements(this.graph, this.operators, plan.listened)
@@ -75,6 +78,7 @@ export class Engine {
         ? new ElementOperator(node.spec, peers.elements(node.spec.service), () => clock.now())
         : (createEdgeOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator)
     for (const [id, operator] of running ?? []) if (this.graph.has(id)) this.operators.set(id, operator)
+    this.#noteStarted()
   }
 
   get graph(): Graph {
@@ -83,10 +87,8 @@ export class Engine {
 
   /** Takes on more queries of phones, and gives the nodes that are new, whose operators come with `start`. */
   extend({ nodes, queries }: Addition): PlanNode[] {
-    const added = this.#include(nodes, queries)
-    this.inputs = this.#sources = this.#sources.over(this.graph)
     this.#stepper = undefined
-    return added
+    return this.#include(nodes, queries)
   }
 
   /** Brings every missing operator up to `at`. `newborn` are the checkpointed ones that had no checkpoint. */
@@ -113,12 +115,13 @@ export class Engine {
     adopt(newborn, operators)
 
     const stateful: number[] = []
-    for (const node of missing(this.#nodes)) {
+    for (const node of missing(this.#unstarted)) {
       const operator = this.#create(node)
       if (operator.state) stateful.push(node.id)
       else this.operators.set(node.id, operator)
     }
     adopt(stateful, await replay.fromKeyframes(stateful))
+    this.#noteStarted()
     return { failures: this.#withinMemory(failures), newborn, since: new Map([...since, ...replay.cutShort]) }
   }
 
@@ -186,6 +189,8 @@ export class Engine {
     for (const node of added) {
       this.#graph.set(node.id, node)
       this.#nodes.push(node)
+      this.#unstarted.push(node)
+      this.#sources.include(this.graph, node)
       if (needsHistory(this.graph, node)) this.historic.push(node)
     }
     for (const query of queries) {
@@ -197,6 +202,11 @@ export class Engine {
       }
     }
     return added
+  }
+
+  #noteStarted(): void {
+    for (const node of this.#unstarted) if (this.operators.get(node.id)?.due) this.#timed.push(node)
+    this.#unstarted = this.#unstarted.filter((node) => node.inputs.length > 0 && !this.operators.has(node.id))
   }
 
   /** The streams, if any, of each now() that a table on the air or in a job changes with. Events meet theirs only once. */
@@ -218,7 +228,7 @@ export class Engine {
       if (Number.isFinite(value) && value > watermarkOf(at, stream))
         least[stream] = Math.min(value, least[stream] ?? Infinity)
     }
-    for (const node of this.#nodes.filter(({ id }) => this.operators.get(id)?.due)) {
+    for (const node of this.#timed) {
       for (const [port, input] of node.inputs.entries()) {
         for (const stream of timedStreams(this.graph, [input]))
           note(stream, due(node, port, watermarkOf(at, stream)))

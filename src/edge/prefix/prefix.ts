@@ -151,7 +151,7 @@ export class Prefix {
       if (plan?.version !== addition.base || plan.queries.some(({ id }) => ids.has(id))) return false
       const head = this.#head
       const engine = await this.#running()
-      const before = engine.inputs.spans
+      const before = new Map(engine.inputs.spans)
       const added = engine.extend(addition).map(({ id }) => id)
       const { graph, operators, inputs } = engine
       addToPlan(plan, addition)
@@ -332,7 +332,7 @@ export class Prefix {
 
     const { step, failed, since, lastSteps } = this.#head
     if (failed[id]) return Problem.from(failed[id])
-    const query = this.#live().find((each) => each.id === id)
+    const query = this.#installed().queries.findLast((each) => each.id === id)
     if (!query?.cut) return leftTheAir()
     const made = this.#keyframes.get(id)
     if (made) return made
@@ -349,8 +349,8 @@ export class Prefix {
       if (!(await this.#deliver()) || !more) return false
       if (steps === STEPS_PER_CALL || this.#outbox.isFull) return true
       const engine = await this.#running()
-      const opening = await openings(engine, this.#head.outlets, this.#head)
-      if (opening.deliveries.length + opening.failures.size > 0) {
+      const opening = this.#runsJobs && (await openings(engine, this.#head.outlets, this.#head))
+      if (opening && opening.deliveries.length + opening.failures.size > 0) {
         this.#send(engine, [], opening)
         continue
       }

@@ -22,34 +22,30 @@ export function drivingStream(graph: Graph, node: PlanNode): number {
 export class Sources implements Inputs {
   readonly #reader: number
   readonly #stream: (id: number) => Remote<Stream>
-  readonly #nodes: PlanNode[]
-  readonly #pageRows: number
+  readonly #nodes: PlanNode[] = []
+  #pageRows = PAGE_ROWS
   readonly spans = new Map<number, number>()
 
-  constructor(reader: number, graph: Graph, stream: (id: number) => Remote<Stream>) {
+  constructor(reader: number, stream: (id: number) => Remote<Stream>) {
     this.#reader = reader
     this.#stream = stream
-    this.#nodes = [...graph.values()].filter(({ spec }) => spec.op === 'scan' || spec.op === 'clock')
-    let copies = 1
-    for (const node of graph.values()) {
-      const window = windowingOf(node)
-      if (node.spec.op === 'clock')
-        for (const id of node.spec.streams ?? []) this.spans.set(id, this.spans.get(id) ?? 0)
-      const reads = node.spec.op === 'scan' || looksBack(node) ? [drivingStream(graph, node)] : []
-      for (const id of reads) this.spans.set(id, Math.max(this.spans.get(id) ?? 0, spanOf(node)))
-      if (window) copies = Math.max(copies, window.sizeMs / window.slideMs)
-    }
+  }
+
+  /** Takes note of a node that has joined the graph. */
+  include(graph: Graph, node: PlanNode): void {
+    const { spec } = node
+    if (spec.op === 'scan' || spec.op === 'clock') this.#nodes.push(node)
+    if (spec.op === 'clock') for (const id of spec.streams ?? []) this.spans.set(id, this.spans.get(id) ?? 0)
+    const reads = spec.op === 'scan' || looksBack(node) ? [drivingStream(graph, node)] : []
+    for (const id of reads) this.spans.set(id, Math.max(this.spans.get(id) ?? 0, spanOf(node)))
+    const window = windowingOf(node)
     // A hopping window gives each event several times, so its steps take fewer.
-    this.#pageRows = Math.min(PAGE_ROWS, Math.ceil(LIMITS.stepRows / 4 / copies))
+    const copies = Math.max(1, window ? window.sizeMs / window.slideMs : 1)
+    this.#pageRows = Math.min(this.#pageRows, Math.ceil(LIMITS.stepRows / 4 / copies))
   }
 
   get hasClock(): boolean {
     return this.#nodes.some(({ spec }) => spec.op === 'clock')
-  }
-
-  /** The same reader's, for a graph that has changed. */
-  over(graph: Graph): Sources {
-    return new Sources(this.#reader, graph, this.#stream)
   }
 
   async next(before: Progress, time: number): Promise<Intake> {

@@ -1,0 +1,139 @@
+import assert from 'node:assert/strict'
+import { decodeSelection, decodeSteps } from '../../src/broadcast/decode.ts'
+import { addTo } from '../../src/lists.ts'
+import type { Row } from '../../src/schema.ts'
+import { range, sum } from '../dataflow/measures.ts'
+import { Channel, type Place } from './channel.ts'
+import { Crowd } from './crowd.ts'
+import { inLanes, json } from './http.ts'
+import type { Rig } from './rig.ts'
+import { PRICES, pricesOf, rowsIn, TICKS, ticks } from './ticks.ts'
+import { BATCH_EVENTS, checkTotals, ingest, PRODUCERS, TOTALS, type Total } from './totals.ts'
+import { pushedQuery, rowsWhen } from './waiting.ts'
+
+/** The shortest, since time spent waiting for a tick would hide growth. */
+const PERIOD_MS = 10
+const DEVICES = { columns: { device: 'number', weight: 'number' }, key: ['device'] }
+const READINGS = { columns: { device: 'number', value: 'number' } }
+
+export interface Run {
+  /** How many times `size` to take on. */
+  laps: number
+  time(name: string, work: () => Promise<unknown>): Promise<void>
+  /** Call it while the edge holds all. */
+  weigh(): Promise<void>
+}
+
+export interface Trial {
+  size: number
+  run(rig: Rig, run: Run): Promise<void>
+}
+
+function batchesOf(rows: object[]): Buffer[] {
+  return range(rows.length / BATCH_EVENTS).map((i) =>
+    json(rows.slice(i * BATCH_EVENTS, (i + 1) * BATCH_EVENTS)),
+  )
+}
+
+const events: Trial = {
+  size: 20_000,
+  async run(rig, { laps, time, weigh }) {
+    await using channel = await Channel.create(rig, PERIOD_MS, { ticks: TICKS })
+    const phone = channel.phone({ listening: 'pushed' })
+    const query = await pushedQuery<Total>(phone, TOTALS)
+    const all = ticks(0, laps * this.size)
+    for (const lap of range(laps)) {
+      const bodies = batchesOf(all.slice(lap * this.size, (lap + 1) * this.size))
+      await time('to a result', () => ingest(channel, query, bodies, (lap + 1) * this.size))
+    }
+    await weigh()
+    checkTotals(query, all)
+    await phone.close()
+  },
+}
+
+/** Each key is a row of a table, an entry of a join and a group. */
+const keys: Trial = {
+  size: 10_000,
+  async run(rig, { laps, time, weigh }) {
+    await using channel = await Channel.create(rig, PERIOD_MS, { devices: DEVICES, readings: READINGS })
+    const phone = channel.phone({ listening: 'pushed' })
+    const query = await pushedQuery<{ devices: number; total: number }>(
+      phone,
+      `SELECT count(*) AS devices, sum(total) AS total FROM (
+         SELECT r.device, sum(r.value * d.weight) AS total
+         FROM readings r JOIN devices d ON d.device = r.device GROUP BY r.device) t`,
+    )
+    for (const lap of range(laps)) {
+      const added = range(this.size).map((i) => lap * this.size + i)
+      const devices = batchesOf(added.map((device) => ({ device, weight: device % 7 })))
+      const readings = batchesOf(added.map((device) => ({ device, value: device % 11 })))
+      await time('to a result', async () => {
+        await inLanes(devices, PRODUCERS, (body) => channel.append('devices', body))
+        await inLanes(readings, PRODUCERS, (body) => channel.append('readings', body))
+        await rowsWhen(query, ([row]) => row?.devices >= (lap + 1) * this.size)
+      })
+    }
+    await weigh()
+    const total = sum(range(laps * this.size).map((device) => (device % 7) * (device % 11)))
+    assert.deepEqual({ ...query.current.rows[0] }, { devices: laps * this.size, total })
+    await phone.close()
+  },
+}
+
+/** Each is subscribed to after the one before has answered, and each passes as many rows. */
+const queries: Trial = {
+  size: 100,
+  async run(rig, { laps, time, weigh }) {
+    await using channel = await Channel.create(rig, PERIOD_MS, { readings: READINGS })
+    const places: Place[] = []
+    for (const _ of range(laps)) {
+      await time('subscribing', async () => {
+        for (const _ of range(this.size)) {
+          const sql = `SELECT value FROM readings WHERE device = ${places.length}`
+          places.push(await channel.subscribe(sql, 'selected'))
+        }
+      })
+    }
+    const readings = range(BATCH_EVENTS).map((device) => ({ device, value: device % 11 }))
+    const found = new Map<number, Row[]>()
+    const path = (cycle: number): string =>
+      `/cycles/${places[0].incarnation}/${cycle}?wait=25000&segments=${places.flatMap(({ cut }) => cut)}`
+    let next = await channel.nextCycle()
+    const cycles = range(10)
+    await time('ten cycles', async () => {
+      for (const _ of cycles) {
+        await channel.append('readings', json(readings))
+        const selection = decodeSelection(await channel.send('GET', path(next)))
+        for (const segment of selection.segments)
+          for (const { batch } of decodeSteps(segment))
+            for (const row of batch.rows) addTo(found, segment.id, row)
+        next = selection.next
+      }
+    })
+    await weigh()
+    assert.deepEqual(
+      found,
+      new Map(places.map(({ cut: [id] }, device) => [id, cycles.map(() => [device % 11])])),
+    )
+  },
+}
+
+const phones: Trial = {
+  size: 100,
+  async run(rig, { laps, time, weigh }) {
+    await using channel = await Channel.create(rig, PERIOD_MS, { ticks: TICKS })
+    using crowd = new Crowd()
+    for (const _ of range(laps)) await time('joining', () => crowd.subscribe(channel, PRICES, this.size))
+    await time('ten cycles', async () => {
+      for (const cycle of range(10)) {
+        const batch = ticks(cycle * 20, 20)
+        const { frame } = await crowd.next(() => channel.append('ticks', json(batch)))
+        assert.deepEqual(rowsIn(frame), pricesOf(batch))
+      }
+    })
+    await weigh()
+  },
+}
+
+export const TRIALS = { events, queries, keys, phones }

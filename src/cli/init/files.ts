@@ -12,7 +12,7 @@ const MAX_NAME_LENGTH = 63
 export function projectFiles(dir: string, origin: Origin): Record<string, string> {
   const name = nameOf(dir)
   const files: Record<string, string> = {
-    'package.json': `${JSON.stringify(manifestOf(name, specOf(origin, dir)), null, 2)}\n`,
+    'package.json': `${JSON.stringify(manifestOf(name, origin, dir), null, 2)}\n`,
     'wrangler.toml': wranglerToml(name),
   }
   for (const file of readdirSync(TEMPLATE)) {
@@ -40,7 +40,9 @@ function specOf(origin: Origin, dir: string): string {
   return 'spec' in origin ? origin.spec : `file:${relative(dir, origin.path).replaceAll(sep, '/')}`
 }
 
-function manifestOf(name: string, ebbcast: string): object {
+function manifestOf(name: string, origin: Origin, dir: string): object {
+  // npm knows a package on this machine by its absolute path.
+  const source = 'path' in origin ? `file:${origin.path}` : origin.spec
   return {
     name,
     private: true,
@@ -51,9 +53,15 @@ function manifestOf(name: string, ebbcast: string): object {
       deploy: 'wrangler deploy',
       secret: 'wrangler secret put EBBCAST_ADMIN_TOKEN',
     },
-    dependencies: { ebbcast },
+    dependencies: { ebbcast: specOf(origin, dir) },
     devDependencies: testedVersions(TOOLS),
-    allowScripts: { esbuild: true, node: true, workerd: true },
+    // Unless it comes from a registry, Ebbcast has a script too: the one that builds it.
+    allowScripts: {
+      esbuild: true,
+      node: true,
+      workerd: true,
+      ...(/^(file:|git)/.test(source) && { [source]: true }),
+    },
   }
 }
 

@@ -15,7 +15,8 @@ export function readBatch(reader: Reader): Batch {
   const count = reader.uint()
   const width = reader.uint()
   const length = reader.uint()
-  if (count * (width + 1) > MAX_BATCH_CELLS || length > MAX_INFLATED_BYTES)
+  // A column takes memory though it has no rows.
+  if (Math.max(count, 64) * (width + 1) > MAX_BATCH_CELLS || length > MAX_INFLATED_BYTES)
     throw corrupt('a batch is too large')
   const body = new Reader(
     flags & BATCH.deflated ? inflate(reader.bytes(reader.uint()), length) : reader.bytes(length),

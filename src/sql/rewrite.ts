@@ -226,7 +226,11 @@ function nothingDeferred({ keys, calls }: GroupBy): Deferral {
  * join finds at most one row, by a local table's key, from grouped columns alone, and each aggregate
  * that reads that row decomposes. The edge can then aggregate once for all phones.
  */
-function deferLocalJoins(stages: Stage[], groupBy: GroupBy, { relations, newId }: BoundQuery): Deferral {
+function deferLocalJoins(
+  stages: Stage[],
+  groupBy: GroupBy,
+  { relations, newId, window }: BoundQuery,
+): Deferral {
   const start = stages.findIndex((stage) => stage.stage === 'join' && stage.input.relation.source.local)
   const tail = start < 0 ? [] : stages.slice(start)
   const joins = tail.filter((stage) => stage.stage === 'join')
@@ -244,6 +248,7 @@ function deferLocalJoins(stages: Stage[], groupBy: GroupBy, { relations, newId }
       false)
   const safe =
     joins.length > 0 &&
+    (keys.length > 0 || window !== undefined) &&
     joins.every(findsOneRow) &&
     [...tail.flatMap(readBy), ...moved.map((key) => key.expr)].every((expr) => within(expr, known))
   if (!safe) return nothingDeferred(groupBy)

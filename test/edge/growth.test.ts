@@ -46,6 +46,24 @@ describe('a Prefix that is full', () => {
     ])
   })
 
+  it('keeps giving a running total from the copy that has counted longest', async () => {
+    limit('prefixQueries', 1)
+    const channel = await simulatedChannel({}, { hits: { ...HITS, retentionMs: 60_000 } })
+    const total = (least) => `SELECT sum(n) AS total FROM hits WHERE n > ${least}`
+    const phone = channel.phone()
+    await record(phone, total(0))
+    await record(phone, total(1))
+    for (let i = 0; i < 4; i++) {
+      await channel.push('hits', { at: at(200 * i), n: 2 })
+      await channel.cycle(phone)
+      await channel.ok('POST', '/replan')
+      channel.world.skewMs += 100_000
+      for (const slot of channel.world.slotsOf('stream', channel.key)) slot.instance.logic.trim()
+    }
+    await record(channel.phone(), `SELECT a.total - b.total AS d FROM (${total(1)}) a, (${total(0)}) b`)
+    expect((await record(channel.phone(), total(1))).query.current.rows).toEqual([{ total: 8 }])
+  })
+
   it('is one that holds half the rows that it may', async () => {
     limit('prefixRows', 10)
     const channel = await simulatedChannel({}, { hits: HITS })

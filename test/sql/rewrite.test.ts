@@ -7,6 +7,7 @@ import { createOperators, type Flows, runStep } from '../../src/operators/datafl
 import { EMPTY } from '../../src/operators/operator.ts'
 import type { CompiledQuery } from '../../src/sql/compile.ts'
 import { toRowObject } from '../../src/values.ts'
+import { live } from './live.ts'
 import { plan, rows, STREAMS, seeded } from './support.ts'
 
 const MINUTE = "tumble('1 minute')"
@@ -145,4 +146,13 @@ test('a split average of terms that are all zero is exactly zero', () => {
   const sql = `SELECT avg(price - (0.1 + 0 * shares)) FROM ${trades} t JOIN portfolio USING (symbol) GROUP BY symbol, tumble('1 hour')`
   expect(onEdge(sql)).toContain('window-aggregate')
   expect(run(plan(sql))).toEqual([[0]])
+})
+
+test.each([
+  'EXISTS (SELECT 1 FROM portfolio WHERE shares > 100)',
+  'NOT EXISTS (SELECT 1 FROM portfolio)',
+  "'Z' IN (SELECT symbol FROM portfolio)",
+])('an aggregate with no GROUP BY keeps its row when %s fails on the phone', (condition) => {
+  const everything = Object.fromEntries(STREAMS.map(({ name, events }) => [name, { rows: events.rows }]))
+  expect(live(`SELECT count(*) FROM scores WHERE ${condition}`)(everything)).toEqual([[0]])
 })

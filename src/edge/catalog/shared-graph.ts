@@ -64,8 +64,10 @@ export class SharedGraph {
         .map(({ id }) => id)
         .reverse(),
     ]) {
-      const holder = held.findIndex((ids) => ids.has(wanted))
-      if (holder >= 0) return siblings[holder].id
+      // Ids rise, so the least is the copy that has counted longest.
+      const copies = held.map((ids) => ids.get(wanted) ?? Infinity)
+      const oldest = Math.min(...copies)
+      if (oldest < Infinity) return siblings[copies.indexOf(oldest)].id
     }
     return siblings.find(({ full }) => !full)?.id ?? this.#addPrefix(key)
   }

@@ -2,8 +2,9 @@ import { Problem } from '../../problem.ts'
 import { answerWithin, type Clock } from '../platform.ts'
 import type { KeepAlive } from './cycles.ts'
 
-const BATCH_ITEMS = 200
-const WAITING_ITEMS = 10_000
+/** Sizes are in characters of JSON. A call between objects may carry 32 MiB. */
+const BATCH = { items: 200, size: 1_000_000 }
+const WAITING = { items: 10_000, size: 16_000_000 }
 /** How long a batch waits for its turn, and then as long again for its answer. After that it is taken for lost. */
 const PATIENCE_MS = 20_000
 
@@ -11,6 +12,7 @@ type Send<Item, Result> = (items: Item[]) => Promise<PromiseSettledResult<Result
 
 interface Batch<Item, Result> {
   items: Item[]
+  size: number
   isOpen: boolean
   madeAt: number
   outcomes: Promise<PromiseSettledResult<Result>[]>
@@ -34,13 +36,17 @@ export class Batches<Item, Result> {
   async run(key: string, item: Item, send: Send<Item, Result>, keepAlive: KeepAlive): Promise<Result> {
     const now = this.#clock.now()
     const line = (this.#lines.get(key) ?? []).filter(({ madeAt }) => now - madeAt < 2 * PATIENCE_MS)
-    if (line.reduce((sum, { items }) => sum + items.length, 0) >= WAITING_ITEMS)
+    if (
+      line.reduce((sum, { items }) => sum + items.length, 0) >= WAITING.items ||
+      line.reduce((sum, { size }) => sum + size, 0) >= WAITING.size
+    )
       throw new Problem('overloaded', 'Too many phones are subscribing at once.', { retryAfter: 5 })
     let batch = line.at(-1)
-    if (!batch?.isOpen || batch.items.length === BATCH_ITEMS) {
+    if (!batch?.isOpen || batch.items.length === BATCH.items || batch.size >= BATCH.size) {
       batch = this.#after(batch, key, send)
       this.#lines.set(key, [...line, batch])
     }
+    batch.size += JSON.stringify(item).length
     const place = batch.items.push(item) - 1
     const answer = answerWithin(this.#clock, 2 * PATIENCE_MS, batch.outcomes)
     keepAlive(answer.catch(() => undefined))
@@ -67,7 +73,13 @@ export class Batches<Item, Result> {
         if (rest.length > 0) this.#lines.set(key, rest)
         else this.#lines.delete(key)
       })
-    const batch: Batch<Item, Result> = { items: [], isOpen: true, madeAt: this.#clock.now(), outcomes }
+    const batch: Batch<Item, Result> = {
+      items: [],
+      size: 0,
+      isOpen: true,
+      madeAt: this.#clock.now(),
+      outcomes,
+    }
     return batch
   }
 }

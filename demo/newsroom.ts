@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Item } from '../src/formats/feeds/item.ts'
 import { type OutputFormat, writeFeed } from '../src/formats/feeds/write.ts'
 import { formatTimestamp } from '../src/values.ts'
@@ -13,9 +14,10 @@ const CURRENT_STORIES = 12
 const SHARED_EVERY = 4
 const NOTICE = 'Made up for the Ebbcast demo. The town is real, and the story is not.'
 
-const PAPERS: { id: string; title: string; format: OutputFormat }[] = [
+/** One paper is slow to answer, so that lazy start has a reason to hold the others back. */
+const PAPERS: { id: string; title: string; format: OutputFormat; delayMs?: number }[] = [
   { id: 'courier', title: 'Synthetic Courier', format: 'rss' },
-  { id: 'gazette', title: 'Synthetic Gazette', format: 'atom' },
+  { id: 'gazette', title: 'Synthetic Gazette', format: 'atom', delayMs: 400 },
   { id: 'wire', title: 'Synthetic Wire', format: 'jsonfeed' },
 ]
 
@@ -52,16 +54,17 @@ export async function openNewsroom(now: () => number = Date.now): Promise<Newsro
     summary: NOTICE,
   })
 
-  server.on('request', ({ url = '', headers }, response) => {
+  server.on('request', async ({ url = '', headers }, response) => {
     const paper = PAPERS.findIndex(({ id }) => url === `/${id}`)
     if (paper < 0) return response.writeHead(url.startsWith('/stories/') ? 200 : 404).end(NOTICE)
+    const { id, title, format, delayMs } = PAPERS[paper]
+    if (delayMs) await sleep(delayMs)
     const latest = Math.max(CURRENT_STORIES, Math.floor((now() - firstAt) / STORY_MS))
     const numbers = Array.from({ length: CURRENT_STORIES }, (_, age) => latest - age).filter((n) =>
       carries(paper, n),
     )
     const etag = `"${numbers.join('-')}"`
     if (headers['if-none-match'] === etag) return response.writeHead(304, { etag }).end()
-    const { id, title, format } = PAPERS[paper]
     const items = numbers.map((n) => ({ id: `${id}-${n}`, ...story(n) }))
     const { body, contentType } = writeFeed(format, { title, url: origin + url }, items)
     response.writeHead(200, { 'content-type': contentType, etag }).end(body)

@@ -142,6 +142,14 @@ it('a Yahoo! Pipes export is imported, or refused with its reason', async () => 
   expect((await channel.ok('GET', '/pipes/imported/run')).items).toMatchObject([{ title: 'Rain in Oslo' }])
 })
 
+it("the canvas's controls cover no more of it than their buttons do", async () => {
+  const channel = await createChannel()
+  await channel.ok('PUT', '/pipes/news', mergeOf(feed('weather'), feed('slow')))
+  const controls = (await channel.visit('pipes/news')).locator('.react-flow__controls')
+  const first = await controls.getByRole('button').first().boundingBox()
+  expect(await controls.boundingBox()).toMatchObject({ x: first.x, height: first.height })
+})
+
 it('the timeline shows lazy start holding back a fast feed, once it has timed a slow one', async () => {
   const channel = await createChannel({ scheduling: 'lazy-start' })
   await channel.ok('PUT', '/pipes/news', mergeOf(feed('weather'), feed('slow')))

@@ -40,7 +40,7 @@ export function Deployment({ onSignOut }: { onSignOut(): void }): ReactNode {
 
   return (
     <div className="frame">
-      <header className="top">
+      <header className="masthead">
         <span className="brand">
           <img src="/icon.svg" alt="" /> <span className="wide">Ebbcast</span>
         </span>

@@ -55,10 +55,12 @@ export function unreachable(url: string, error: unknown): Problem {
   )
 }
 
-/** Adds to a refused token how the command line takes one. */
-export function withTokenAdvice(problem: Problem): Problem {
-  if (problem.code !== 'unauthorized') return problem
-  return new Problem(problem.code, `${problem.message} Set --token or EBBCAST_TOKEN.`)
+/** The edge advises a caller of its routes, who has commands and flags here. */
+export function withAdvice(problem: Problem): Problem {
+  const { code, message } = problem
+  if (code === 'unauthorized') return new Problem(code, `${message} Set --token or EBBCAST_TOKEN.`)
+  if (code !== 'unknown-channel') return problem
+  return new Problem(code, message.replace(/Create it with PUT \S+$/, '"ebbcast status" lists the channels.'))
 }
 
 /** A deployment's HTTP routes. An answer that is not a success comes out as a Problem. */
@@ -125,7 +127,7 @@ export class DeploymentApi<S extends Server = Server> {
 
     const retryAfterMs = Number(response.headers.get('retry-after')) * 1000
     if (type.includes('problem+json'))
-      throw withTokenAdvice(Problem.from({ ...(JSON.parse(text) as ProblemBody), retryAfterMs }))
+      throw withAdvice(Problem.from({ ...(JSON.parse(text) as ProblemBody), retryAfterMs }))
     // A proxy in front of the Worker has no problem details to give.
     const code = [429, 502, 503, 504].includes(response.status) ? 'unavailable' : 'corrupt-data'
     throw new Problem(code, `${url} answered ${response.status}, and not as Ebbcast does.`, { retryAfterMs })

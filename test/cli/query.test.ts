@@ -38,6 +38,13 @@ it('points at a fault in the SQL', async () => {
   })
 })
 
+it('names the flag that gives a window its time', async () => {
+  const sql = "SELECT count(*) FROM t GROUP BY tumble(interval '1 minute')"
+  const { code, stderr } = await run(['query', sql, '--stream', 't=trades.csv'])
+  expect(code).toBe(1)
+  expect(stderr).toMatch(/have none\. Give it with --time NAME\.COL\.\n.*\n +\^\n$/)
+})
+
 it('names the file and the flag that settles a doubt', async () => {
   write('days.csv', 'day,n\n03/04/2025,1\n')
   const args = ['query', 'SELECT day FROM t', '--stream', 't=days.csv', '--json']

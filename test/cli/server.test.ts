@@ -37,6 +37,7 @@ it('explain shows where a watched query is cut, and why', async () => {
   expect((await run('explain --channel explained')).stdout).toContain('No query is running.')
   const watching = await watch(TOTALS, '--channel explained')
   const { stdout } = await run('explain --channel explained --replan')
+  expect(stdout).toMatch(/^Placement: best, last planned \S+\. Broadcast: \w+\.\n/)
   expect(stdout).toContain(TOTALS)
   expect(stdout).toContain('Its aggregate depends on all history')
   expect(stdout).toMatch(/aggregate +\d+ +edge → air +history/)
@@ -66,6 +67,19 @@ it('push creates the channel and the stream, then warns of late events', async (
     stderr: expect.stringContaining('windows leave them out'),
   })
   expect(await run('push trades trades.csv --channel late --create --key symbol')).toEqual(failure('no key'))
+})
+
+it.each(['status', 'watch totals'])('%s advises a command for an unknown channel', async (line) => {
+  expect(await run(`${line} --channel absent`)).toEqual(
+    failure('There is no channel "absent". "ebbcast status" lists the channels.\n'),
+  )
+})
+
+it('apply gives the place of a syntax error in the project file, in one line', async () => {
+  place.write('broken.ts', 'export default {\n  channels: {{\n}')
+  const { code, stderr } = await run('apply --config broken.ts')
+  expect(code).toBe(1)
+  expect(stderr).toMatch(/^broken\.ts cannot be loaded\. \S*broken\.ts:2:\d+: Expected .*\n$/)
 })
 
 it('push sends nothing when any row of any file is bad', async () => {

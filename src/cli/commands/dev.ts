@@ -24,7 +24,7 @@ Runs the Worker, its objects, its cron and its web console in Miniflare on 127.0
   --port N                Default ${DEFAULT_PORT}; 0 takes a free one
   --data DIR              Where state is kept between runs (default .ebbcast). One server at a time may use it
   --cron-every TIME       How often the cron fires (default 1m)
-  --token TOKEN           The admin token. Overrides EBBCAST_TOKEN; with neither, one is made and kept in DIR
+  --token TOKEN           The admin token. Overrides EBBCAST_TOKEN; with neither, one is made and kept in --data
   --main FILE             The Worker's entry, if you have one that bundles elements
   --service BINDING=FILE  The entry of a Worker that serves elements, and its binding. Repeat it for more
   --json                  Print one line, {"url", "token"}, when ready

@@ -47,7 +47,7 @@ Example:
 
     const when = plan.measuredAt ? `last planned ${plan.measuredAt}` : 'not planned yet'
     print(
-      `${plan.placement} on a channel that is ${plan.organization}, ${when}. Figures are per tick, and energy is modelled.`,
+      `Placement: ${plan.placement}, ${when}. Broadcast: ${plan.organization}.\nFigures are per tick, and energy is modelled.`,
     )
     if (queries.length === 0) return print('\nNo query is running.')
     const operators = new Map(plan.operators.map((operator) => [operator.id, operator]))

@@ -1,4 +1,5 @@
 import { type OfflineStream, runOffline } from '../../offline.ts'
+import { Problem } from '../../problem.ts'
 import { type Command, parse, refuseExtra } from '../command.ts'
 import { namedFiles, paramsOf, required } from '../flags.ts'
 import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf, sqlOf } from '../input.ts'
@@ -14,7 +15,7 @@ With - for the SQL, it is read from standard input.
 
   --stream NAME=FILE   JSON, NDJSON or CSV; - is standard input. Repeat it for more streams or files
   --time NAME.COL      The event time, which windows need
-  --key NAME.COL       Makes NAME a table, which joins need. Repeat it for a key of several columns
+  --key NAME.COL       Makes NAME a table, to join with. Repeat it for a key of several columns
   --param NAME=VALUE   The value of $NAME: JSON if it parses, else text
   --json               Print the rows as one array
 
@@ -46,9 +47,23 @@ Example:
     const streams: OfflineStream[] = []
     for (const { name, files, ...hints } of inputs)
       streams.push({ name, ...(await readFiles(files, hints, options)) })
-    const { columns, rows } = runOffline(await sqlOf(sql), streams, params, Date.now())
+    const { columns, rows } = resultOf(await sqlOf(sql), streams, params, Date.now())
     if (values.json) return printJson(rows)
     const names = columns.map(({ name }) => name)
     print([...tableOf(names, rows), `(${count(rows.length, 'row')})`].join('\n'))
   },
+}
+
+/** The compiler advises one who declares streams, which flags do here. */
+const resultOf: typeof runOffline = (...args) => {
+  try {
+    return runOffline(...args)
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error
+    const detail = error.message.replace(
+      /A stream must declare its `time`.*/,
+      'Give it with --time NAME.COL.',
+    )
+    throw new Problem(error.code, detail, error.members)
+  }
 }

@@ -2,7 +2,7 @@ import { type Change, connect, type LiveQuery, Problem, type Update } from '../.
 import { toRecords } from '../../formats/events.ts'
 import { DELETED } from '../../formats/names.ts'
 import { declarationOf } from '../../schema.ts'
-import { SERVER_FLAGS, SERVER_HELP, targetOf, unreachable, withTokenAdvice } from '../api.ts'
+import { SERVER_FLAGS, SERVER_HELP, targetOf, unreachable, withAdvice } from '../api.ts'
 import { type Command, parse, refuseExtra } from '../command.ts'
 import { namedFiles, paramsOf, required, wholeNumber } from '../flags.ts'
 import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf, sqlOf } from '../input.ts'
@@ -104,7 +104,7 @@ function follow(query: LiveQuery, view: View): Promise<void> {
 /** The SDK's messages advise an app, which has calls where this command has flags. */
 function inFlags({ code, message, members }: Problem): Problem {
   const detail = message.replace('client.table()', '--table NAME=FILE and --key NAME.COL')
-  return withTokenAdvice(new Problem(code, detail, members))
+  return withAdvice(new Problem(code, detail, members))
 }
 
 const JSON_VIEW: View = {

@@ -30,11 +30,14 @@ export async function loadConfig(file: string): Promise<unknown> {
     if (config !== undefined) return config
     throw new Error('It needs `export default defineConfig({ … })`.')
   } catch (error) {
-    throw new Problem(
-      'invalid-request',
-      `${nameOf(file)} cannot be loaded. ${error instanceof Error ? error.message : error}`,
-    )
+    throw new Problem('invalid-request', `${nameOf(file)} cannot be loaded. ${reasonOf(error)}`)
   }
+}
+
+/** esbuild puts a count before its errors, and again for a plugin's. */
+function reasonOf(error: unknown): string {
+  const text = error instanceof Error ? error.message : String(error)
+  return text.replace(/(error: )?(Build|Transform) failed with \d+ errors?:\n|(?<=:\d+: )ERROR: /g, '')
 }
 
 async function importFile(file: string): Promise<{ default?: unknown }> {

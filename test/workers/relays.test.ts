@@ -167,12 +167,13 @@ it('a socket that is not read is dropped once its limit waits in it', async () =
     await channel.cycle()
   }
 
-  let [bytes, code] = [0, undefined]
+  const [sizes, codes] = [[], []]
   webSocket.binaryType = 'arraybuffer'
   webSocket.accept()
-  webSocket.addEventListener('message', ({ data }) => void (bytes += data.byteLength))
-  webSocket.addEventListener('close', (event) => void (code = event.code))
-  await until(() => expect(code).toBe(1013))
+  webSocket.addEventListener('message', ({ data }) => void sizes.push(data.byteLength))
+  webSocket.addEventListener('close', ({ code }) => void codes.push(code))
+  await until(() => expect(codes).toEqual([1013]))
+  const bytes = sizes.reduce((sum, size) => sum + size)
   expect(bytes).toBeGreaterThan(LIMITS.socketBytes)
   expect(bytes).toBeLessThan(1.5 * LIMITS.socketBytes)
 })

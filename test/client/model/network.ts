@@ -10,8 +10,8 @@ const copyOf = ({ bytes, response }) => new Response(bytes, response)
 export class Network {
   trouble = 0
   isDown = false
-  /** How often each fault has happened. */
-  faults = {}
+  /** A cache on the way keeps every answer, whatever that says of itself. */
+  isCaching = false
   #random
   #answers = []
 
@@ -59,14 +59,10 @@ export class Network {
       busy: async () => new Response('<h1>Busy</h1>', { status: 503, headers: { 'retry-after': '5' } }),
       portal: async () => new Response(random.pick(['<h1>Sign in</h1>', '{}'])),
     }
+    if (cached && this.isCaching) return faults.stale()
     if (!random.chance(this.trouble)) return copyOf(await served())
     const possible = Object.keys(faults).filter((name) => name !== 'stale')
-    return faults[this.note(cached && random.chance(0.5) ? 'stale' : random.pick(possible))]()
-  }
-
-  note(fault) {
-    this.faults[fault] = (this.faults[fault] ?? 0) + 1
-    return fault
+    return faults[cached && random.chance(0.5) ? 'stale' : random.pick(possible)]()
   }
 
   /** A socket keeps its frames in order or ends, but it may do either late, or never say so. */
@@ -92,7 +88,6 @@ export class Network {
       }
 
       harm(fault) {
-        network.note(`socket ${fault}`)
         this.#isSilent ||= fault === 'drop' || fault === 'silence'
         if (fault === 'drop') queueMicrotask(() => this.drop())
         if (fault !== 'stall') return

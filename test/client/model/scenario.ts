@@ -105,6 +105,11 @@ export class Scenario {
         await this.live(30 * SECOND, random.pick([2, 25]))
         channel.world.interfere = () => false
       },
+      badCache: async () => {
+        network.isCaching = true
+        await this.live(2 * MINUTE, 2)
+        network.isCaching = false
+      },
       tunnel: async () => {
         network.isDown = true
         if (random.chance(0.3)) events.hold()
@@ -138,7 +143,6 @@ export class Scenario {
     }
     const name = random.pick([...Object.keys(events), 'weather', 'hold', 'replan'])
     this.story.push(`${new Date(channel.now()).toISOString()} ${name}`)
-    network.note(name)
     await events[name]()
     await this.live(random.pick([50, 2 * SECOND, 20 * SECOND, MINUTE]), random.int(1, 2))
   }

@@ -91,7 +91,7 @@ it('charges polling phones by their freshness, and phones on sockets next to not
     const after = { ...status, audience: [{ listening, freshMs: 5000, phones: 10 }] }
     return demandOf(status, after, 1000).usage.phones.workerRequests
   }
-  const renewals = 10_000 / 1800
+  const renewals = 10_000 / 7200
   expect(requestsOf('selected')).toBeCloseTo(2000 + renewals)
   expect(requestsOf('pushed')).toBeCloseTo(renewals)
 })

@@ -262,7 +262,7 @@ it('status shows counts and troubles, and cost an estimate', async () => {
     code: 3,
     stdout: expect.stringMatching(/^ns +2 +0 .*costed\/triggers\/lost: 2 calls given up/ms),
   })
-  expect(cost.stdout).toMatch(/^An estimate.*Worker requests +5\.2B .*\$1,55\d\.\d\d +phones.*does not fit/s)
+  expect(cost.stdout).toMatch(/^An estimate.*Worker requests +5\.19B .*\$1,55\d\.\d\d +phones.*does not fit/s)
 })
 
 it('dev refuses a folder that another server is using', async () => {

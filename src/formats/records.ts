@@ -19,7 +19,8 @@ export function readRecords(
   maxRows = Infinity,
 ): Records {
   // A parsed object takes far more memory than its text, so a flood of tiny ones is refused unparsed.
-  if (maxRows < Infinity && countOf('{', text) > MAX_OBJECTS) throw tooManyRows(maxRows)
+  if (maxRows < Infinity && text.length > MAX_OBJECTS && countOf('{', text) > MAX_OBJECTS)
+    throw tooManyRows(maxRows)
   let document: unknown
   try {
     document = parseJson(text)

@@ -1,15 +1,17 @@
 import { encodeBatch } from '../../broadcast/encode-batch.ts'
-import { sideBySide } from '../../broadcast/side-by-side.ts'
 import type { Batch } from '../../operators/operator.ts'
 import { Problem } from '../../problem.ts'
 import { columnIndex, type Row } from '../../schema.ts'
 import type { StreamDefinition } from './definition.ts'
 import { orNull } from './event-time.ts'
 import type { Entry } from './log.ts'
+import { sideBySide } from './side-by-side.ts'
 
 /** A large batch is stored in entries of at most this size, so that a reader can take it in steps. */
 const ENTRY_ROWS = 2000
 const ENTRY_BYTES = 1_000_000
+
+const NONE_LATE = encodeBatch({ rows: [[false]] }, false)
 
 type Piece = Pick<Entry, 'data' | 'rows'>
 
@@ -72,22 +74,25 @@ export function timedEntries(
   before: number,
   after: number,
 ): { entries: Entry[]; late: number } {
-  const [onTime, behind] = [[false], [true]]
   let [to, watermark, late] = [times.length, after, 0]
   const entries = pieces.toReversed().map(({ data, rows }) => {
+    const own = times.subarray(to - rows, to)
     const entry = { rows, watermark: orNull(watermark), divisible: true }
-    const flags: Row[] = []
     let [minTime, maxTime] = [Infinity, -Infinity]
-    for (let i = to - rows; i < to; i++) {
-      minTime = Math.min(minTime, times[i])
-      maxTime = Math.max(maxTime, times[i])
-      flags.push(times[i] < before ? behind : onTime)
-      if (times[i] < before) late++
-      else watermark = Math.min(watermark, times[i])
+    for (let i = 0; i < rows; i++) {
+      if (own[i] < minTime) minTime = own[i]
+      if (own[i] > maxTime) maxTime = own[i]
+      if (own[i] < before) late++
+      else if (own[i] < watermark) watermark = own[i]
     }
     to -= rows
-    const flagged = sideBySide(data, encodeBatch({ rows: flags }, false))
-    return { ...entry, data: flagged, minTime: orNull(minTime), maxTime: orNull(maxTime) }
+    // A column of one value has the same bytes however many rows it has.
+    const flags = rows > 0 && minTime >= before ? NONE_LATE : lateFlags(own, before)
+    return { ...entry, data: sideBySide(data, flags), minTime: orNull(minTime), maxTime: orNull(maxTime) }
   })
   return { entries: entries.reverse(), late }
+}
+
+function lateFlags(times: Float64Array, watermark: number): Uint8Array {
+  return encodeBatch({ rows: Array.from(times, (time) => [time < watermark]) }, false)
 }

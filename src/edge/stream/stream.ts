@@ -81,6 +81,8 @@ export class Stream {
   #holds: Holds
   #table: Table | undefined
   #wokeAt = -Infinity
+  /** Until then nothing that a reader has yet to read is past retention. */
+  #readersSafeUntil = -Infinity
 
   constructor(platform: Platform) {
     this.#platform = platform
@@ -101,6 +103,7 @@ export class Stream {
       this.#commit(() => this.#write([], { publicThrough: this.#head.cursor }))
     this.#store.create(() => this.#store.putRecord('definition', definition))
     this.#definition = definition
+    this.#readersSafeUntil = -Infinity
     if (before?.schema.columns.length !== definition.schema.columns.length) this.#table = undefined
     if (this.#head.cursor > 0) this.trim()
   }
@@ -180,6 +183,7 @@ export class Stream {
   attach(reader: number, spanMs: number, position?: Position): Position {
     this.#defined()
     const { cursor, watermark } = position ?? this.#head
+    this.#readersSafeUntil = -Infinity
     this.#holds.set(reader, { cursor, watermark, spanMs })
     return { cursor, watermark }
   }
@@ -366,10 +370,11 @@ export class Stream {
    */
   #checkReaders(): void {
     const { name, retentionMs, overflow } = this.#defined()
-    if (overflow === 'drop' || this.#holds.size === 0) return
     const now = this.#platform.now()
+    if (overflow === 'drop' || this.#holds.size === 0 || now < this.#readersSafeUntil) return
     const cursor = this.#holds.readThrough()
     const expiredAt = (this.#log.arrivalAfter(cursor) ?? Infinity) + retentionMs
+    this.#readersSafeUntil = Math.min(expiredAt, now + retentionMs)
     const graceMs = Math.min(GRACE_MS, retentionMs)
     if (expiredAt > now || (this.#log.arrivalPast(cursor, expiredAt) ?? Infinity) + graceMs > now) return
     throw new Problem(

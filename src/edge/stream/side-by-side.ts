@@ -1,7 +1,10 @@
-import { Reader } from './reader.ts'
-import { Writer } from './writer.ts'
+import { Reader } from '../../broadcast/reader.ts'
+import { Writer } from '../../broadcast/writer.ts'
 
-/** The columns of two batches of as many rows, as one, without decoding them. Neither is weighted, packed or deflated. */
+/**
+ * The columns of two batches as one, without decoding them. Neither is weighted, packed or deflated, and
+ * the right has as many rows as the left, or only constant columns.
+ */
 export function sideBySide(left: Uint8Array, right: Uint8Array): Uint8Array {
   const [a, b] = [left, right].map((bytes) => {
     const reader = new Reader(bytes)

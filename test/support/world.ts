@@ -85,7 +85,7 @@ class Slot {
     })
     const setAlarm = (at) => {
       alive()
-      this.alarm = at
+      this.world.setAlarm(this, at)
     }
     const report = (error) => error.code === 'unavailable' || this.world.reported.push(error)
     const { now, within } = this.world.clock
@@ -112,8 +112,12 @@ export class World {
   elements = {}
   skewMs = 0
   clock = { now: () => Date.now() + this.skewMs, within: clock.within }
-  /** Called before each call between objects, and after it. It may evict, wait, or return true to lose the call. */
-  interfere: (call: { slot: Slot; method: string; when: 'before' | 'after' }) => unknown = () => false
+  /**
+   * Called before each call between objects, and after it. It may evict, wait, return true to lose
+   * the call, or `repeat` it at any time.
+   */
+  interfere: (call: { slot: Slot; method: string; when: 'before' | 'after'; repeat }) => unknown = () => false
+  setAlarm = (slot, at) => Object.assign(slot, { alarm: at })
   peers = this.peersFor(() => undefined)
 
   slot(kind, ...name) {
@@ -165,13 +169,15 @@ export class World {
 
   async #call(alive, slot, method, args) {
     alive()
-    if (await this.interfere({ slot, method, when: 'before' })) throw lost()
+    const sent = structuredClone(args)
+    const repeat = () => answer(slot.instance.logic, method, structuredClone(sent))
+    if (await this.interfere({ slot, method, when: 'before', repeat })) throw lost()
     const { instance } = slot
     const { promise, resolve, reject } = Promise.withResolvers()
     instance.callers.add(reject)
-    answer(instance.logic, method, structuredClone(args)).then(resolve, reject)
+    answer(instance.logic, method, structuredClone(sent)).then(resolve, reject)
     const result = structuredClone(await promise.finally(() => instance.callers.delete(reject)))
-    if (instance.evicted || (await this.interfere({ slot, method, when: 'after' }))) throw lost()
+    if (instance.evicted || (await this.interfere({ slot, method, when: 'after', repeat }))) throw lost()
     alive()
     if ('problem' in result) throw Problem.from(result.problem)
     return result.value

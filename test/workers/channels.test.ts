@@ -11,7 +11,7 @@ const DEFAULTS = {
   periodMs: 1000,
   placement: 'best',
   public: false,
-  leaseMs: 3_600_000,
+  leaseMs: 14_400_000,
   cycleRetentionMs: 3_600_000,
   relaySockets: 2000,
   profiles: {},

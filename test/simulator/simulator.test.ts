@@ -1,0 +1,80 @@
+// `npm run soak -- 500` runs more seeds, and `npm run soak -- 1 123` repeats one.
+import { expect, it } from 'vitest'
+import { MINUTE, SECOND } from '../client/virtual.ts'
+import { Deployment } from './deployment.ts'
+import { HIDDEN, LOCAL } from './model.ts'
+import { Witness } from './witness.ts'
+
+const SEEDS = Number(process.env.EBBCAST_SEEDS ?? 4)
+const FIRST_SEED = Number(process.env.EBBCAST_FIRST_SEED ?? 1)
+const STEPS = 20
+/** Enough for the longest back-off of a phone, a feed or a webhook, and for the cron to cover a lost wake. */
+const HEALING_MS = 12 * MINUTE
+
+const texts = (rows) => rows.map((row) => JSON.stringify(row))
+
+function expectAnswer({ kind, sql, of, live, before, phone }, log) {
+  const what = `phone ${phone}: ${sql}`
+  expect([live.current.status, live.gaps], what).toEqual(['live', []])
+  const all = texts(of(log))
+  if (kind === 'table') return expect(texts(live.current.rows).sort(), what).toEqual(all.sort())
+  const got = texts(live.updates.flatMap(({ changes }) => changes.map(({ row }) => row)))
+  const due = all.length - (before.trades.length > 0 ? of(before).length : 0)
+  expect(got, what).toEqual(all.slice(all.length - Math.max(due, got.length)))
+}
+
+function expectCalls({ calls, log }) {
+  const bodies = [...calls.values()].map((repeats) =>
+    [...new Set(repeats)].map((body) => JSON.parse(body).data),
+  )
+  bodies.sort(([a], [b]) => a.price - b.price)
+  expect(bodies, 'a call for each row, under one id').toEqual(
+    log.trades.filter(({ price }) => price % 5 === 0).map(({ price }) => [{ price }]),
+  )
+}
+
+async function simulate(deployment) {
+  const { channel, world, random, phones } = deployment
+  const witness = new Witness(channel)
+  for (let step = 0; step < STEPS; step++) {
+    if (step % 5 === 0) deployment.trouble = random.pick([0.005, 0.02, 0.05])
+    await deployment.step()
+    await witness.reread()
+  }
+  deployment.trouble = 0
+  await channel.pass(HEALING_MS)
+  for (const watch of deployment.watches) expectAnswer(watch, deployment.log)
+  await deployment.publish()
+  await channel.pass(MINUTE)
+  await witness.reread()
+
+  for (const watch of deployment.watches) expectAnswer(watch, deployment.log)
+  expectCalls(deployment)
+  expect(witness.reached).toContain('disseminator')
+  expect(witness.reached).not.toContain('catalog')
+  expect(witness.values()).toContain('A')
+  expect(witness.values()).not.toContain(HIDDEN)
+  expect(JSON.stringify(phones.map(({ sent }) => sent.map((each) => ({ ...each, bytes: 0 }))))).not.toContain(
+    LOCAL,
+  )
+  // A Prefix may call a job's stream before it is made or after it is erased, and then tries again.
+  const reported = world.reported.filter(({ code }) => code !== 'unknown-stream')
+  expect([reported, phones.flatMap(({ errors }) => errors)]).toEqual([[], []])
+
+  await channel.during(Promise.all(phones.map(({ client }) => client.close())))
+  await channel.ok('DELETE', '')
+  await channel.pass(MINUTE + SECOND)
+  const left = [...world.slots.values()].filter(({ kind, tables }) => kind !== 'directory' && tables > 0)
+  expect(left.map(({ kind }) => kind)).toEqual([])
+}
+
+it.each(Array.from({ length: SEEDS }, (_, i) => FIRST_SEED + i))(
+  'every invariant holds through faults, and every result is right once they end: seed %i',
+  async (seed) => {
+    const deployment = await Deployment.start(seed)
+    await simulate(deployment).catch((error) => {
+      error.message += `\n${deployment.story.join('\n')}\n${JSON.stringify(deployment.weather.counts)}`
+      throw error
+    })
+  },
+)

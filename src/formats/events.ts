@@ -6,6 +6,7 @@ import { arrange, fieldNames, type Source } from './grid.ts'
 import { type Hints, inferSchema, spellOutText } from './infer.ts'
 import { DELETED, nameFinder } from './names.ts'
 import type { ReadOptions } from './options.ts'
+import { plainRows } from './plain.ts'
 import { readRecords } from './records.ts'
 import { refusal } from './refusal.ts'
 import { typeRows } from './rows.ts'
@@ -17,7 +18,9 @@ export type { Format, ReadOptions } from './options.ts'
 /** Reads a file or a request body as rows of `schema`. One bad value refuses it all. */
 export function readEvents(bytes: Uint8Array, schema: Schema, options: ReadOptions = {}): Events {
   const names = schema.columns.map(({ name }) => name)
-  return typeRows(arrange(readSource(bytes, names, options), names, options), schema, options)
+  const source = readSource(bytes, names, options)
+  const rows = 'records' in source && plainRows(source.records, schema)
+  return rows ? { rows, deleted: [] } : typeRows(arrange(source, names, options), schema, options)
 }
 
 /** Reads input that has no schema yet. The column that `hints.time` names is read as timestamps. */

@@ -86,21 +86,17 @@ function arrangeTable(table: CsvTable, columns: string[], locate: Locate): Grid 
 
 function arrangeRecords(source: Records, columns: string[], locate: Locate): Grid {
   const indexes = new Map<string, number>()
-  // Records mostly have their fields in one order, so the last one's is tried before the map.
-  const [lastFields, lastIndexes]: [string[], number[]] = [[], []]
   const marks = new Map<number, unknown>()
   const blank: unknown[] = columns.map(() => undefined)
   const rows = source.records.map((record, i) => {
     const row = blank.slice()
     let width = 0
-    let position = 0
     for (const field in record) {
-      if (lastFields[position] !== field) {
-        if (!indexes.has(field)) indexes.set(field, locate(field, placeOf(source, i)))
-        lastFields[position] = field
-        lastIndexes[position] = indexes.get(field) as number
+      let index = indexes.get(field)
+      if (index === undefined) {
+        index = locate(field, placeOf(source, i))
+        indexes.set(field, index)
       }
-      const index = lastIndexes[position++]
       if (index === columns.length) {
         if (marks.has(i)) throw namedTwice(field, placeOf(source, i))
         if (record[field] !== null) marks.set(i, record[field])

@@ -2,7 +2,8 @@ import { mean, printTable, rounded } from '../benchmark.ts'
 import { median, range, timed } from '../dataflow/measures.ts'
 import { heapBytes } from './inspector.ts'
 import { type Rig, withRig } from './rig.ts'
-import { TRIALS, type Trial } from './trials.ts'
+import { type Run, TRIALS, type Trial } from './trials.ts'
+import { takingTurns } from './turns.ts'
 
 const FACTOR = 10
 /** The heap moves by this much with compiled code alone, so less than this counts as this. */
@@ -13,66 +14,59 @@ const HEAP = 'heap, KB'
 type Costs = Record<string, number>
 
 /** The worst growth in time or memory when events, queries, keys or phones grow tenfold. */
-export async function growth10x(quick: boolean): Promise<number> {
-  const rows: {
-    grows: string
-    from: number
-    measure: string
-    small: number
-    large: number
-    growth: number
-  }[] = []
+export function growth10x(quick: boolean): Promise<number> {
   // Each size has a workerd, so that the small runs do not pay for the large one's heap.
-  await withRig((smallRig) =>
-    withRig(async (largeRig) => {
-      for (const [grows, trial] of Object.entries(TRIALS)) {
-        await Promise.all([smallRig, largeRig].map((rig) => costsOf(trial, rig, 1)))
-        const rounds: [small: Costs, large: Costs][] = []
-        for (const _ of range(quick ? 1 : 5)) rounds.push(await compare(trial, smallRig, largeRig))
-        for (const measure of Object.keys(rounds[0][0])) {
-          const [small, large] = [0, 1].map((size) =>
-            Math.round(median(rounds.map((each) => each[size][measure]))),
-          )
-          const growth = rounded(median(rounds.map(([small, large]) => large[measure] / small[measure])), 2)
-          rows.push({ grows, from: trial.size, measure, small, large, growth })
-        }
-      }
-    }),
-  )
+  return withRig((small) => withRig((large) => worstOf(small, large, quick)))
+}
+
+async function worstOf(smallRig: Rig, largeRig: Rig, quick: boolean): Promise<number> {
+  const rows = []
+  for (const [grows, trial] of Object.entries(TRIALS)) {
+    const size = quick ? trial.quickSize : trial.size
+    await Promise.all([smallRig, largeRig].map((rig) => costsOf(trial, { rig, size, laps: 1 })))
+    const rounds: [small: Costs, large: Costs][] = []
+    for (const _ of range(quick ? trial.quickRounds : 5))
+      rounds.push(await compare(trial, size, smallRig, largeRig))
+    for (const measure of Object.keys(rounds[0][1])) {
+      const [small, large] = [0, 1].map((side) =>
+        Math.round(median(rounds.map((each) => each[side][measure]))),
+      )
+      const growth = rounded(median(rounds.map(([small, large]) => large[measure] / small[measure])), 2)
+      rows.push({ grows, from: size, measure, small, large, growth })
+    }
+  }
   printTable('Growth: the cost of ten times as many', rows)
   return Math.max(...rows.map(({ growth }) => growth))
 }
 
-/** Small runs are made between the laps of the large one, so that both meet the same load on the machine. */
-async function compare(trial: Trial, smallRig: Rig, largeRig: Rig): Promise<[Costs, Costs]> {
-  const smalls: Costs[] = []
-  const large = await costsOf(trial, largeRig, FACTOR, async (lap) => {
-    if (lap % 3 === 1) smalls.push(await costsOf(trial, smallRig, 1))
-  })
-  const small = Object.keys(large).map((measure) => {
-    const values = smalls.map((costs) => costs[measure])
-    return [measure, measure === HEAP ? median(values) : mean(values)]
-  })
-  return [Object.fromEntries(small), large]
+/** Small runs take turns with the large one, slice by slice, so that both meet the same load on the machine. */
+async function compare(trial: Trial, size: number, smallRig: Rig, largeRig: Rig): Promise<[Costs, Costs]> {
+  const small = { rig: smallRig, size, laps: 1 }
+  const [large, smalls] = await takingTurns(
+    (pass) => costsOf(trial, { rig: largeRig, size, laps: FACTOR }, { weighs: true, pass }),
+    (pass) => costsOf(trial, small, { pass }),
+  )
+  // Apart, since a collection slows what follows it, and would fall on every small run.
+  const weighed = await costsOf(trial, small, { weighs: true })
+  const times = Object.keys(smalls[0]).map((measure) => [measure, mean(smalls.map((each) => each[measure]))])
+  return [{ ...weighed, ...Object.fromEntries(times) }, large]
 }
 
 async function costsOf(
-  trial: Trial,
-  rig: Rig,
-  laps: number,
-  afterLap?: (lap: number) => Promise<void>,
+  { run }: Trial,
+  scale: Pick<Run, 'rig' | 'size' | 'laps'>,
+  { weighs, pass }: { weighs?: boolean; pass?: () => Promise<void> } = {},
 ): Promise<Costs> {
   const costs: Costs = {}
-  const before = await heapBytes(rig)
-  let lap = 0
-  await trial.run(rig, {
-    laps,
+  const before = weighs ? await heapBytes(scale.rig) : 0
+  await run({
+    ...scale,
     async time(name, work) {
       costs[`${name}, ms`] = (costs[`${name}, ms`] ?? 0) + (await timed(work))
-      await afterLap?.(lap++)
+      await pass?.()
     },
     async weigh() {
-      costs[HEAP] = Math.max(LEAST_HEAP_KB, ((await heapBytes(rig)) - before) / 1000)
+      if (weighs) costs[HEAP] = Math.max(LEAST_HEAP_KB, ((await heapBytes(scale.rig)) - before) / 1000)
     },
   })
   return costs

@@ -14,7 +14,7 @@ const GAP_MS = 13
 
 /** From an event's acknowledgement to its row in each phone's result. The figure is the middle round's. */
 export async function latencyPeriods(rig: Rig, quick: boolean): Promise<number> {
-  const [rounds, events] = quick ? [3, 200] : [7, 1000]
+  const [rounds, events] = quick ? [3, 150] : [7, 1000]
   const found: number[][] = []
   for (const _ of range(rounds)) found.push(await latencies(rig, events))
   const percentile = (sorted: number[], share: number): number => sorted[Math.ceil(share * sorted.length) - 1]

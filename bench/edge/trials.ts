@@ -13,12 +13,17 @@ import { pushedQuery, rowsWhen } from './waiting.ts'
 
 /** The shortest, since time spent waiting for a tick would hide growth. */
 const PERIOD_MS = 10
+/** Queries or phones in one slice of work. */
+const SLICE = 10
 const DEVICES = { columns: { device: 'number', weight: 'number' }, key: ['device'] }
 const READINGS = { columns: { device: 'number', value: 'number' } }
 
 export interface Run {
+  rig: Rig
+  size: number
   /** How many times `size` to take on. */
   laps: number
+  /** Adds a slice of work to the time of that name. */
   time(name: string, work: () => Promise<unknown>): Promise<void>
   /** Call it while the edge holds all. */
   weigh(): Promise<void>
@@ -26,7 +31,9 @@ export interface Run {
 
 export interface Trial {
   size: number
-  run(rig: Rig, run: Run): Promise<void>
+  quickSize: number
+  quickRounds: number
+  run(run: Run): Promise<void>
 }
 
 function batchesOf(rows: object[]): Buffer[] {
@@ -36,15 +43,17 @@ function batchesOf(rows: object[]): Buffer[] {
 }
 
 const events: Trial = {
-  size: 20_000,
-  async run(rig, { laps, time, weigh }) {
+  size: 50_000,
+  quickSize: 10_000,
+  quickRounds: 3,
+  async run({ rig, size, laps, time, weigh }) {
     await using channel = await Channel.create(rig, PERIOD_MS, { ticks: TICKS })
     const phone = channel.phone({ listening: 'pushed' })
     const query = await pushedQuery<Total>(phone, TOTALS)
-    const all = ticks(0, laps * this.size)
+    const all = ticks(0, laps * size)
     for (const lap of range(laps)) {
-      const bodies = batchesOf(all.slice(lap * this.size, (lap + 1) * this.size))
-      await time('to a result', () => ingest(channel, query, bodies, (lap + 1) * this.size))
+      const bodies = batchesOf(all.slice(lap * size, (lap + 1) * size))
+      await time('to a result', () => ingest(channel, query, bodies, (lap + 1) * size))
     }
     await weigh()
     checkTotals(query, all)
@@ -55,7 +64,9 @@ const events: Trial = {
 /** Each key is a row of a table, an entry of a join and a group. */
 const keys: Trial = {
   size: 10_000,
-  async run(rig, { laps, time, weigh }) {
+  quickSize: 5000,
+  quickRounds: 3,
+  async run({ rig, size, laps, time, weigh }) {
     await using channel = await Channel.create(rig, PERIOD_MS, { devices: DEVICES, readings: READINGS })
     const phone = channel.phone({ listening: 'pushed' })
     const query = await pushedQuery<{ devices: number; total: number }>(
@@ -65,18 +76,18 @@ const keys: Trial = {
          FROM readings r JOIN devices d ON d.device = r.device GROUP BY r.device) t`,
     )
     for (const lap of range(laps)) {
-      const added = range(this.size).map((i) => lap * this.size + i)
+      const added = range(size).map((i) => lap * size + i)
       const devices = batchesOf(added.map((device) => ({ device, weight: device % 7 })))
       const readings = batchesOf(added.map((device) => ({ device, value: device % 11 })))
       await time('to a result', async () => {
         await inLanes(devices, PRODUCERS, (body) => channel.append('devices', body))
         await inLanes(readings, PRODUCERS, (body) => channel.append('readings', body))
-        await rowsWhen(query, ([row]) => row?.devices >= (lap + 1) * this.size)
+        await rowsWhen(query, ([row]) => row?.devices >= (lap + 1) * size)
       })
     }
     await weigh()
-    const total = sum(range(laps * this.size).map((device) => (device % 7) * (device % 11)))
-    assert.deepEqual({ ...query.current.rows[0] }, { devices: laps * this.size, total })
+    const total = sum(range(laps * size).map((device) => (device % 7) * (device % 11)))
+    assert.deepEqual({ ...query.current.rows[0] }, { devices: laps * size, total })
     await phone.close()
   },
 }
@@ -84,12 +95,14 @@ const keys: Trial = {
 /** Each is subscribed to after the one before has answered, and each passes as many rows. */
 const queries: Trial = {
   size: 100,
-  async run(rig, { laps, time, weigh }) {
+  quickSize: 100,
+  quickRounds: 1,
+  async run({ rig, size, laps, time, weigh }) {
     await using channel = await Channel.create(rig, PERIOD_MS, { readings: READINGS })
     const places: Place[] = []
-    for (const _ of range(laps)) {
+    for (const _ of range((laps * size) / SLICE)) {
       await time('subscribing', async () => {
-        for (const _ of range(this.size)) {
+        for (const _ of range(SLICE)) {
           const sql = `SELECT value FROM readings WHERE device = ${places.length}`
           places.push(await channel.subscribe(sql, 'selected'))
         }
@@ -120,11 +133,14 @@ const queries: Trial = {
 }
 
 const phones: Trial = {
-  size: 100,
-  async run(rig, { laps, time, weigh }) {
+  size: 200,
+  quickSize: 50,
+  quickRounds: 1,
+  async run({ rig, size, laps, time, weigh }) {
     await using channel = await Channel.create(rig, PERIOD_MS, { ticks: TICKS })
     using crowd = new Crowd()
-    for (const _ of range(laps)) await time('joining', () => crowd.subscribe(channel, PRICES, this.size))
+    for (const _ of range((laps * size) / SLICE))
+      await time('joining', () => crowd.subscribe(channel, PRICES, SLICE))
     await time('ten cycles', async () => {
       for (const cycle of range(10)) {
         const batch = ticks(cycle * 20, 20)

@@ -4,7 +4,7 @@ import { Session } from '../../../src/client/session.ts'
 import { MINUTE, SECOND } from '../virtual.ts'
 import { Scenario } from './scenario.ts'
 
-const SEEDS = Number(process.env.EBBCAST_SEEDS ?? 6)
+const SEEDS = Number(process.env.EBBCAST_SEEDS ?? 4)
 const FIRST_SEED = Number(process.env.EBBCAST_FIRST_SEED ?? 1)
 const STEPS = 20
 

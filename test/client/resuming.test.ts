@@ -63,7 +63,10 @@ describe.each(['whole', 'selected'])('listening to %s cycles', (listening) => {
   })
 
   it('a phone whose lease ran out while it was away is told of the gap', async () => {
-    const channel = await simulatedChannel({ cycleRetentionMs: 86_400_000 }, { hits: NUMBERS })
+    const channel = await simulatedChannel(
+      { cycleRetentionMs: 86_400_000, leaseMs: 3_600_000 },
+      { hits: NUMBERS },
+    )
     const phone = channel.phone({ listening })
     const log = await record(phone, 'SELECT n FROM hits', POLLING)
     await goOffline(phone, log)

@@ -13,7 +13,8 @@ import type { Engine } from './workloads.ts'
 export function ours(queries: string[], sources: Source[]): Engine {
   const streams = sources.map((source, id) => ({ id, name: source.name, schema: schemaOf(source) }))
   const builder = new GraphBuilder()
-  const roots = new Map<number, (row: Row) => RowObject>()
+  const roots: ((row: Row) => RowObject)[] = []
+  const makers = new Map<string, (row: Row) => RowObject>()
   for (const sql of queries) {
     const { nodes, root, output } = compile({ sql }, { streams }, {})
     const ids: number[] = []
@@ -25,7 +26,9 @@ export function ours(queries: string[], sources: Source[]): Engine {
           inputs.map((input) => ids[input]),
         ),
       )
-    roots.set(ids[root], objectMaker(output.columns))
+    const shape = JSON.stringify(output.columns)
+    roots[ids[root]] = makers.get(shape) ?? objectMaker(output.columns)
+    makers.set(shape, roots[ids[root]])
   }
   const nodes = [...builder.nodes.values()]
   const scanOf = (stream: number): number =>
@@ -42,10 +45,10 @@ export function ours(queries: string[], sources: Source[]): Engine {
     return async (batch) => {
       const flows: Flows = new Map([[scan, { rows: sources[0].toRows(batch) }]])
       await stepper.step(flows)
-      for (const [id, { rows, weights }] of flows) {
-        const objectOf = roots.get(id)
+      flows.forEach(({ rows, weights }, id) => {
+        const objectOf = roots[id]
         if (objectOf) for (let i = 0; i < rows.length; i++) give(objectOf(rows[i]), weights ? weights[i] : 1)
-      }
+      })
     }
   }
 }

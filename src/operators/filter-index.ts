@@ -17,6 +17,7 @@ interface Test {
 
 interface Member {
   id: number
+  place: number
   /** What is left of its condition once the index has found it. */
   rest?: Evaluate
   /** Its output in the step under way, if it has any. */
@@ -27,8 +28,8 @@ interface Member {
 export interface FilterIndex {
   input: number
   ids: number[]
-  /** Calls `give` for each filter that passes a row. */
-  run(input: Batch, give: (id: number, output: Batch) => void): void
+  /** Calls `give` for each filter that passes a row, with its place among `ids`. */
+  run(input: Batch, give: (place: number, output: Batch) => void): void
 }
 
 /** Groups as many of a graph's filters as it can, each under the test that tells most of them apart. */
@@ -61,6 +62,7 @@ export function indexFilters(nodes: PlanNode[]): FilterIndex[] {
     const rest = conditions.filter((each) => each !== test.condition || test.relation !== 'equal')
     const member = {
       id,
+      place: groups.get(test.key)?.length ?? 0,
       rest: rest.length > 0 ? compileExpr(rest.length > 1 ? { fn: 'and', args: rest } : rest[0]) : undefined,
       batch: undefined,
     }
@@ -121,7 +123,7 @@ function runnerOf(group: { test: Test; member: Member }[]): FilterIndex['run'] {
             offer(bounds[b].member, rows[i], i)
         }
       }
-      for (const { id, batch } of reached) give(id, batch as Batch)
+      for (const { place, batch } of reached) give(place, batch as Batch)
     } finally {
       for (const member of reached) member.batch = undefined
     }

@@ -9,7 +9,7 @@ interface Slot {
   inputs: Slot[]
   readers: Slot[]
   /** The indexes that run in place of some of its readers, and whether it is such a reader itself. */
-  indexes: FilterIndex[]
+  indexes: { index: FilterIndex; members: Slot[] }[]
   isIndexed: boolean
   /** Its watermark matters, so it takes even a step with no rows. */
   isTimed: boolean
@@ -23,12 +23,10 @@ interface Slot {
  */
 export class Stepper {
   readonly #slots: Slot[]
-  readonly #byId: Map<number, Slot>
 
   /** `timed` are nodes whose watermarks are wanted from outside. Every operator has had its first step. */
   constructor(nodes: PlanNode[], operators: Operators, timed: number[] = []) {
     const byId = new Map<number, Slot>()
-    this.#byId = byId
     this.#slots = nodes.map((node) => {
       const operator = operators.get(node.id)
       const inputs = node.inputs.map((id) => byId.get(id) as Slot)
@@ -49,8 +47,9 @@ export class Stepper {
     })
     for (const id of timed) (byId.get(id) as Slot).isTimed = true
     for (const index of indexFilters(nodes)) {
-      byId.get(index.input)?.indexes.push(index)
-      for (const id of index.ids) (byId.get(id) as Slot).isIndexed = true
+      const members = index.ids.map((id) => byId.get(id) as Slot)
+      byId.get(index.input)?.indexes.push({ index, members })
+      for (const member of members) member.isIndexed = true
     }
     for (const slot of this.#slots.toReversed()) {
       for (const input of slot.inputs) {
@@ -85,27 +84,23 @@ export class Stepper {
       if (hasRows || slot.isTimed) flows.set(node.id, slot.output)
       if (!hasRows) continue
       for (const reader of slot.readers) reader.isDue = true
-      for (const index of slot.indexes) this.#filter(index, slot.output, apply)
+      for (const { index, members } of slot.indexes) runIndex(index, members, slot.output, apply)
     }
     return slots.length
   }
+}
 
-  /** If a condition throws, each filter runs alone, so that only its own queries fail. */
-  #filter(index: FilterIndex, input: Batch, apply: Apply): void {
-    try {
-      index.run(input, this.#give)
-    } catch {
-      for (const id of index.ids) {
-        const { operator, node } = this.#byId.get(id) as Slot
-        this.#give(id, apply(operator as Operator, [input], node))
-      }
-    }
+/** If a condition throws, each filter runs alone, so that only its own queries fail. */
+function runIndex(index: FilterIndex, members: Slot[], input: Batch, apply: Apply): void {
+  const give = (place: number, output: Batch): void => {
+    members[place].output = output
+    members[place].isDue = true
   }
-
-  readonly #give = (id: number, output: Batch): void => {
-    const slot = this.#byId.get(id) as Slot
-    slot.output = output
-    slot.isDue = true
+  try {
+    index.run(input, give)
+  } catch {
+    for (const [place, { operator, node }] of members.entries())
+      give(place, apply(operator as Operator, [input], node))
   }
 }
 

@@ -1,4 +1,4 @@
-import { deflateSync } from 'fflate'
+import { Deflate, deflateSync } from 'fflate'
 import type { Batch } from '../operators/operator.ts'
 import { Problem } from '../problem.ts'
 import type { Value } from '../schema.ts'
@@ -17,6 +17,10 @@ import { Writer, zigzag } from './writer.ts'
 
 /** Below this, deflate's own overhead outweighs what it finds. */
 const DEFLATE_FROM_BYTES = 96
+/** Columns of fewer bytes than this do not repay a deflate block's table of codes. */
+const BLOCK_BYTES = 128
+/** Past this, deflate starts new blocks often enough by itself. */
+const BLOCKED_BYTES = 60_000
 /** Packing takes several passes over each value, so it is not tried on more than this. */
 const PACKED_CELLS = 50_000
 
@@ -58,15 +62,32 @@ function bodyOf(
 ): { plain: Uint8Array; deflated?: Uint8Array } {
   const body = new Writer(MAX_INFLATED_BYTES)
   let keys: Keys | undefined = packs ? [] : undefined
+  const ends: number[] = []
   if (weights && rows.length > 0) writeColumn(body, weights, keys)
   for (let c = 0; c < width; c++) {
     const column = rows.map((row) => row[c])
     writeColumn(body, column, keys)
     keys &&= withKey(keys, c, column)
+    if (body.length - (ends.at(-1) ?? 0) >= BLOCK_BYTES) ends.push(body.length)
   }
   const plain = body.finish()
-  const deflated = deflate && plain.length >= DEFLATE_FROM_BYTES ? deflateSync(plain) : plain
+  if (!deflate || plain.length < DEFLATE_FROM_BYTES) return { plain }
+  const inner = packs && plain.length <= BLOCKED_BYTES ? ends.filter((end) => end < plain.length) : []
+  const tries = inner.length > 0 ? [deflateSync(plain), inBlocks(plain, inner)] : [deflateSync(plain)]
+  const deflated = least(tries, ({ length }) => length)
   return deflated.length + 2 < plain.length ? { plain, deflated } : { plain }
+}
+
+/** One deflate stream with a new block, and so new codes, at each of `ends`. Matches still reach across them. */
+function inBlocks(plain: Uint8Array, ends: number[]): Uint8Array {
+  const writer = new Writer()
+  const stream = new Deflate((bytes) => writer.bytes(bytes))
+  for (const [i, end] of ends.entries()) {
+    stream.push(plain.subarray(ends[i - 1] ?? 0, end))
+    stream.flush()
+  }
+  stream.push(plain.subarray(ends.at(-1)), true)
+  return writer.finish()
 }
 
 /** With `keys`, the packed encodings are tried too. */

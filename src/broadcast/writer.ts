@@ -11,6 +11,10 @@ export class Writer {
     this.#maxBytes = maxBytes
   }
 
+  get length(): number {
+    return this.#length
+  }
+
   finish(): Uint8Array {
     return this.#buffer.slice(0, this.#length)
   }

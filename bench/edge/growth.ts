@@ -24,14 +24,17 @@ async function worstOf(smallRig: Rig, largeRig: Rig, quick: boolean): Promise<nu
   for (const [grows, trial] of Object.entries(TRIALS)) {
     const size = quick ? trial.quickSize : trial.size
     await Promise.all([smallRig, largeRig].map((rig) => costsOf(trial, { rig, size, laps: 1 })))
+    // Apart and first: a collection slows what follows it, and many runs leave objects that go only later.
+    const weighed = await costsOf(trial, { rig: smallRig, size, laps: 1 }, { weighs: true })
     const rounds: [small: Costs, large: Costs][] = []
-    for (const _ of range(quick ? trial.quickRounds : 5))
-      rounds.push(await compare(trial, size, smallRig, largeRig))
-    for (const measure of Object.keys(rounds[0][1])) {
-      const [small, large] = [0, 1].map((side) =>
-        Math.round(median(rounds.map((each) => each[side][measure]))),
+    for (const round of range(quick ? trial.quickRounds : 5))
+      rounds.push(await compare(trial, size, smallRig, largeRig, round === 0))
+    for (const measure of Object.keys(weighed)) {
+      const pairs = (measure === HEAP ? [[weighed, rounds[0][1]]] : rounds).map((pair) =>
+        pair.map((costs) => costs[measure]),
       )
-      const growth = rounded(median(rounds.map(([small, large]) => large[measure] / small[measure])), 2)
+      const [small, large] = [0, 1].map((side) => Math.round(median(pairs.map((pair) => pair[side]))))
+      const growth = rounded(median(pairs.map(([small, large]) => large / small)), 2)
       rows.push({ grows, from: size, measure, small, large, growth })
     }
   }
@@ -40,16 +43,19 @@ async function worstOf(smallRig: Rig, largeRig: Rig, quick: boolean): Promise<nu
 }
 
 /** Small runs take turns with the large one, slice by slice, so that both meet the same load on the machine. */
-async function compare(trial: Trial, size: number, smallRig: Rig, largeRig: Rig): Promise<[Costs, Costs]> {
-  const small = { rig: smallRig, size, laps: 1 }
+async function compare(
+  trial: Trial,
+  size: number,
+  smallRig: Rig,
+  largeRig: Rig,
+  weighs: boolean,
+): Promise<[Costs, Costs]> {
   const [large, smalls] = await takingTurns(
-    (pass) => costsOf(trial, { rig: largeRig, size, laps: FACTOR }, { weighs: true, pass }),
-    (pass) => costsOf(trial, small, { pass }),
+    (pass) => costsOf(trial, { rig: largeRig, size, laps: FACTOR }, { weighs, pass }),
+    (pass) => costsOf(trial, { rig: smallRig, size, laps: 1 }, { pass }),
   )
-  // Apart, since a collection slows what follows it, and would fall on every small run.
-  const weighed = await costsOf(trial, small, { weighs: true })
   const times = Object.keys(smalls[0]).map((measure) => [measure, mean(smalls.map((each) => each[measure]))])
-  return [{ ...weighed, ...Object.fromEntries(times) }, large]
+  return [Object.fromEntries(times), large]
 }
 
 async function costsOf(

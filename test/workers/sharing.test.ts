@@ -124,7 +124,13 @@ describe('a lease', () => {
     await channel.subscribe('phone-two', DEAR)
     skip(HOUR / 2)
     const renewed = await channel.ok('PUT', '/subscriptions/phone-two', { queries: [air.query, 999] })
-    expect(renewed).toEqual({ queries: [air.query], leaseMs: HOUR })
+    expect(renewed).toEqual({
+      queries: [air.query],
+      leaseMs: HOUR,
+      listening: 'selected',
+      profile: expect.objectContaining({ bandwidth: expect.any(Number) }),
+      now: Date.now(),
+    })
     skip(HOUR / 2)
     await runCron()
     const lease = await channel.ok('GET', '/subscriptions/phone-two')

@@ -52,12 +52,10 @@ export function energySample(
     phones: sum(all, (c) => cohorts[c].size),
     measured: total(measured),
     serverOps: total(serverOps),
-    cohorts: cohorts
-      .slice(0, SAMPLED_COHORTS)
-      .map(({ size: _, ...audience }, c) => ({
-        ...audience,
-        measured: measured[c],
-        serverOps: serverOps[c],
-      })),
+    cohorts: cohorts.slice(0, SAMPLED_COHORTS).map(({ size: _, ...audience }, c) => ({
+      ...audience,
+      measured: measured[c],
+      serverOps: serverOps[c],
+    })),
   }
 }

@@ -37,7 +37,11 @@ export function deployment() {
     await channel.ok('PUT', '', { periodMs: 20, ...settings })
     for (const [name, body] of Object.entries(streams)) await channel.ok('PUT', `/streams/${name}`, body)
     return Object.assign(channel, {
-      visit: (path, options?) => visit(`#/${channel.name}/${path}?token=${ADMIN}`, options),
+      async visit(path, options?) {
+        const page = await visit(`#/${channel.name}/${path}?token=${ADMIN}`, options)
+        await page.getByRole('navigation', { name: 'Pages' }).waitFor()
+        return page
+      },
     })
   }
   return { open, visit, createChannel, url: () => server.url }

@@ -6,10 +6,18 @@ import { button, cellsOf, deployment, goTo, MARKUP, until } from './console-supp
 const { visit, createChannel, url } = deployment()
 
 const editorOf = (page) => page.getByRole('textbox', { name: 'SQL' })
+
+/** Emptied first: when text replaces a coloured selection, Chromium itself sets an inline style, which the policy blocks. */
+async function write(page, sql) {
+  await editorOf(page).press('ControlOrMeta+A')
+  await editorOf(page).press('Backspace')
+  await editorOf(page).fill(sql)
+}
+
 const resultRows = (page) => cellsOf(page.getByRole('table', { name: 'Rows' }))
 
 async function run(page, sql?) {
-  if (sql) await editorOf(page).fill(sql)
+  if (sql) await write(page, sql)
   await editorOf(page).press('Control+Enter')
   await page.getByRole('status').getByText('live').waitFor()
 }
@@ -55,11 +63,11 @@ describe('the SQL editor', () => {
   it('completes names, marks a fault where it is, and shows rows as they arrive', async () => {
     const channel = await createChannel({}, { trades: TRADES })
     const page = await channel.visit('sql')
-    await editorOf(page).fill('SELECT symbol, price FROM trades WHERE prise > 10')
+    await write(page, 'SELECT symbol, price FROM trades WHERE prise > 10')
     expect(await page.locator('.cm-lintRange-error').textContent()).toBe('prise')
     await page.getByText('Did you mean "price"?').waitFor()
 
-    await editorOf(page).fill('SELECT symbol, price FROM trades WHERE ')
+    await write(page, 'SELECT symbol, price FROM trades WHERE ')
     await page.keyboard.type('pri')
     await page.getByRole('option', { name: /^price/ }).click()
     await page.keyboard.type(' > 10')
@@ -94,7 +102,7 @@ describe('the SQL editor', () => {
     await page.getByLabel('Local tables, as JSON').fill(JSON.stringify({ mine: { ...PORTFOLIO, rows } }))
     const sql =
       'SELECT symbol, price * shares AS worth FROM prices JOIN mine USING (symbol) WHERE price > $least'
-    await editorOf(page).fill(sql)
+    await write(page, sql)
     await page.getByLabel('$least').fill('4')
     await run(page)
     expect(await resultRows(page)).toEqual([['BBB', '50']])

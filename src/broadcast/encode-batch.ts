@@ -65,7 +65,8 @@ function bodyOf(
   const ends: number[] = []
   if (weights && rows.length > 0) writeColumn(body, weights, keys)
   for (let c = 0; c < width; c++) {
-    const column = rows.map((row) => row[c])
+    const column: Value[] = new Array(rows.length).fill(null)
+    for (let r = 0; r < rows.length; r++) column[r] = rows[r][c]
     writeColumn(body, column, keys)
     keys &&= withKey(keys, c, column)
     if (body.length - (ends.at(-1) ?? 0) >= BLOCK_BYTES) ends.push(body.length)
@@ -133,8 +134,11 @@ function writeBits(writer: Writer, bits: boolean[]): void {
 
 function textChoices(values: string[], keys: Keys | undefined): Choice[] {
   const codes = new Map<string, number>()
-  for (const value of values) if (!codes.has(value)) codes.set(value, codes.size)
-  const codeOf = (value: string): number => codes.get(value) as number
+  const coded: number[] = new Array(values.length)
+  for (let i = 0; i < values.length; i++) {
+    coded[i] = codes.get(values[i]) ?? codes.size
+    if (coded[i] === codes.size) codes.set(values[i], codes.size)
+  }
   const writeWords = (writer: Writer): Writer => writer.list([...codes.keys()], (text) => writer.text(text))
   const plain: Choice =
     codes.size > 0.75 * values.length
@@ -148,13 +152,13 @@ function textChoices(values: string[], keys: Keys | undefined): Choice[] {
           COLUMN.dictionary,
           (writer) => {
             writeWords(writer)
-            for (const value of values) writer.uint(codeOf(value))
+            for (let i = 0; i < coded.length; i++) writer.uint(coded[i])
           },
         ]
   if (!keys) return [plain]
   return [
     plain,
-    [COLUMN.packedDictionary, (writer) => writePacked(writeWords(writer), values.map(codeOf), keys)],
+    [COLUMN.packedDictionary, (writer) => writePacked(writeWords(writer), coded, keys)],
     ...numeralChoices(values, keys),
   ]
 }
@@ -163,36 +167,50 @@ function textChoices(values: string[], keys: Keys | undefined): Choice[] {
 function decimalChoices(values: number[], keys: Keys | undefined): Choice[] | undefined {
   const places = POWERS_OF_TEN.findIndex((scale) => isDecimal(values, scale))
   if (places < 0) return undefined
-  const scaled = values.map((value) => Math.round(value * POWERS_OF_TEN[places]))
-  const factor =
-    scaled.reduce((divisor, value) => (divisor === 1 ? 1 : gcd(Math.abs(value), divisor)), 0) || 1
-  const integers = factor === 1 ? scaled : scaled.map((value) => value / factor)
-  const deltas = integers.map((value, i) => (i === 0 ? value : value - integers[i - 1]))
+  const scale = POWERS_OF_TEN[places]
+  const integers = new Float64Array(values.length)
+  let factor = 0
+  for (let i = 0; i < values.length; i++) {
+    integers[i] = Math.round(values[i] * scale)
+    // Differences have the same divisors, and are small enough to divide quickly.
+    const step = Math.abs(i === 0 ? integers[i] : integers[i] - integers[i - 1])
+    if (factor !== 1 && step !== 0) factor = gcd(step, factor)
+  }
+  factor ||= 1
+  const deltas = new Float64Array(values.length)
+  for (let i = 0; i < values.length; i++) {
+    integers[i] /= factor
+    deltas[i] = i === 0 ? integers[i] : integers[i] - integers[i - 1]
+  }
   const useDeltas = varintBytes(deltas) < varintBytes(integers)
   const plain: Choice = [
     useDeltas ? COLUMN.deltas : COLUMN.integers,
     (writer) => {
       writer.byte(places).uint(factor)
-      for (const value of useDeltas ? deltas : integers) writer.int(value)
+      const chosen = useDeltas ? deltas : integers
+      for (let i = 0; i < chosen.length; i++) writer.int(chosen[i])
     },
   ]
   if (!keys) return [plain]
   return [
     plain,
-    [COLUMN.packedIntegers, (writer) => writePacked(writer.byte(places).uint(factor), integers, keys)],
+    [COLUMN.packedIntegers, (writer) => writePacked(writer.byte(places).uint(factor), [...integers], keys)],
   ]
 }
 
 /** First bytes of all values, then second bytes and so on, so that deflate finds the shared exponents. */
 function floatEncoding(values: number[]): Choice {
   const size = values.every((value) => Math.fround(value) === value) ? 4 : 8
-  const view = new DataView(new ArrayBuffer(8))
-  const planes = new Uint8Array(values.length * size)
-  for (let i = 0; i < values.length; i++) {
-    if (size === 4) view.setFloat32(0, values[i])
-    else view.setFloat64(0, values[i])
-    for (let byte = 0; byte < size; byte++) planes[byte * values.length + i] = view.getUint8(byte)
+  const count = values.length
+  const view = new DataView(new ArrayBuffer(count * size))
+  for (let i = 0; i < count; i++) {
+    if (size === 4) view.setFloat32(4 * i, values[i])
+    else view.setFloat64(8 * i, values[i])
   }
+  const bytes = new Uint8Array(view.buffer)
+  const planes = new Uint8Array(count * size)
+  for (let byte = 0, at = 0; byte < size; byte++)
+    for (let from = byte; from < bytes.length; from += size) planes[at++] = bytes[from]
   return [size === 4 ? COLUMN.float32 : COLUMN.float64, (writer) => writer.bytes(planes)]
 }
 
@@ -200,8 +218,9 @@ function gcd(a: number, b: number): number {
   return b === 0 ? a : gcd(b, a % b)
 }
 
-function varintBytes(values: number[]): number {
+function varintBytes(values: Float64Array): number {
   let bytes = values.length
-  for (const value of values) for (let rest = zigzag(value); rest >= 128; rest /= 128) bytes++
+  for (let i = 0; i < values.length; i++)
+    for (let value = zigzag(values[i]), most = 128; value >= most; most *= 128) bytes++
   return bytes
 }

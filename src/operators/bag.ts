@@ -11,7 +11,7 @@ export interface Entry {
 
 /** A multiset of rows with signed weights. A row whose weight reaches zero is gone. */
 export class Bag {
-  readonly entries: Entry[] = []
+  entries: Entry[] = []
   #positions: Map<string, number> | undefined
 
   static of(...batches: Batch[]): Bag {
@@ -31,7 +31,9 @@ export class Bag {
     const at = positions ? (positions.get(key) ?? -1) : entries.findIndex((entry) => sameRow(entry.row, row))
     if (at < 0) {
       positions?.set(key, entries.length)
-      entries.push({ row, weight })
+      // Most bags hold one row, and a push would make room for seventeen.
+      if (entries.length === 0) this.entries = [{ row, weight }]
+      else entries.push({ row, weight })
       return weight
     }
     entries[at].weight += weight

@@ -50,6 +50,8 @@ export async function countUnits(rig: Rig): Promise<Units> {
   await channel.send('GET', poll)
   await probe(rig, 'cron')
   await channel.send('PUT', '/subscriptions/a-phone-id', renewal)
+  // The new lease brings a tick, which is no part of what follows.
+  await sleep(2 * PERIOD_MS)
   const units: Units = {
     cycle: { ...all, calls: all.calls - relay.calls, rows: all.rows - relay.rows },
     relay,

@@ -8,8 +8,8 @@ import { type Batch, EMPTY } from '../../operators/operator.ts'
 import { Problem } from '../../problem.ts'
 import type { Engine, Failures } from './engine.ts'
 
-/** Packing takes a few microseconds a value, and gains little on a few rows. */
-const PACKED = { cellsAStep: 5000, leastRows: 10, leastCharge: 250 }
+/** Packing takes a few microseconds a value. It gains little on a few rows, and the planner's samples are not packed. */
+const PACKED = { cellsAStep: 5000, leastRows: 10, mostRows: 200, leastCharge: 250 }
 
 /** Encodes one step's outputs, and packs those that its allowance covers. */
 export function stepEncoder(): (batch: Batch) => Uint8Array {
@@ -17,7 +17,7 @@ export function stepEncoder(): (batch: Batch) => Uint8Array {
   return (batch) => {
     const { rows } = batch
     const charge = Math.max(PACKED.leastCharge, rows.length * (rows[0]?.length ?? 0))
-    const packs = rows.length >= PACKED.leastRows && charge <= left
+    const packs = rows.length >= PACKED.leastRows && rows.length <= PACKED.mostRows && charge <= left
     if (packs) left -= charge
     return encodeBatch(batch, true, packs)
   }

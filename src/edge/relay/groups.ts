@@ -27,6 +27,8 @@ export interface Group extends Tuning {
   freshMs: number
   /** With the time at which each one's token expires. */
   sockets: Map<Socket, number>
+  /** The bytes pushed since its sockets were last asked how much they have waiting. */
+  unasked?: number
 }
 
 export class Groups {

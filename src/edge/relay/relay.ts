@@ -13,6 +13,9 @@ const MIGRATIONS = [[]]
 const HELD_BYTES = 16_000_000
 const HELD_CYCLES = 4000
 
+/** Asking a socket how much it has waiting is a twentieth of sending to it, so a large group is asked less often. */
+const UNASKED_BYTES = { aSocket: 16, most: 32_000 }
+
 /** WebSocket close codes. */
 const [NORMAL, GOING_AWAY, POLICY, TRY_AGAIN] = [1000, 1001, 1008, 1013]
 
@@ -162,14 +165,23 @@ export class Relay {
   }
 
   #push(key: string, group: Group, frame: Uint8Array, now: number): void {
-    for (const socket of group.sockets.keys()) this.#send(socket, group, frame, now)
+    const unasked = (group.unasked ?? Infinity) + frame.length
+    const asks = unasked >= Math.min(UNASKED_BYTES.most, UNASKED_BYTES.aSocket * group.sockets.size)
+    group.unasked = asks ? 0 : unasked
+    for (const socket of group.sockets.keys()) this.#send(socket, group, frame, now, asks)
     if (group.freshMs > 0) this.#setTurn(key, { dueAt: now + group.freshMs })
   }
 
-  #send(socket: Socket, { sockets }: Group, frame: Uint8Array, now = this.#platform.now()): void {
+  #send(
+    socket: Socket,
+    { sockets }: Group,
+    frame: Uint8Array,
+    now = this.#platform.now(),
+    asks = true,
+  ): void {
     try {
       if ((sockets.get(socket) as number) <= now) this.#drop(socket, POLICY, 'The token has expired.')
-      else if ((socket.bufferedAmount ?? 0) > LIMITS.socketBytes)
+      else if (asks && (socket.bufferedAmount ?? 0) > LIMITS.socketBytes)
         this.#drop(socket, TRY_AGAIN, 'The socket is too slow.')
       else socket.send(frame)
     } catch {

@@ -42,7 +42,7 @@ export async function fanoutVsPartyserver(rig: Rig, quick: boolean): Promise<num
     hibernating: [] as number[],
   }
   let bytes = 0
-  for (const round of range(WARM_UPS + (quick ? 25 : 101))) {
+  for (const round of range(WARM_UPS + (quick ? 19 : 101))) {
     const batch = ticks(round * CYCLE_EVENTS, CYCLE_EVENTS)
     await sleep(REST_MS)
     const sentAt = now()

@@ -12,6 +12,7 @@ const HEAP = 'heap, KB'
 
 /** By what was measured. */
 type Costs = Record<string, number>
+type Scale = Pick<Run, 'rig' | 'size' | 'laps'>
 
 /** The worst growth in time or memory when events, queries, keys or phones grow tenfold. */
 export function growth10x(quick: boolean): Promise<number> {
@@ -25,7 +26,7 @@ async function worstOf(smallRig: Rig, largeRig: Rig, quick: boolean): Promise<nu
     const size = quick ? trial.quickSize : trial.size
     await Promise.all([smallRig, largeRig].map((rig) => costsOf(trial, { rig, size, laps: 1 })))
     // Apart and first: a collection slows what follows it, and many runs leave objects that go only later.
-    const weighed = await costsOf(trial, { rig: smallRig, size, laps: 1 }, { weighs: true })
+    const weighed = await middleWeighing(trial, { rig: smallRig, size, laps: 1 })
     const rounds: [small: Costs, large: Costs][] = []
     for (const round of range(quick ? trial.quickRounds : 5))
       rounds.push(await compare(trial, size, smallRig, largeRig, round === 0))
@@ -58,9 +59,16 @@ async function compare(
   return [Object.fromEntries(times), large]
 }
 
+/** What an earlier run has left may be freed during one, which then seems light. */
+async function middleWeighing(trial: Trial, scale: Scale): Promise<Costs> {
+  const runs: Costs[] = []
+  for (const _ of range(3)) runs.push(await costsOf(trial, scale, { weighs: true }))
+  return runs.sort((a, b) => a[HEAP] - b[HEAP])[1]
+}
+
 async function costsOf(
   { run }: Trial,
-  scale: Pick<Run, 'rig' | 'size' | 'laps'>,
+  scale: Scale,
   { weighs, pass }: { weighs?: boolean; pass?: () => Promise<void> } = {},
 ): Promise<Costs> {
   const costs: Costs = {}

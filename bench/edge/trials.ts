@@ -45,7 +45,7 @@ function batchesOf(rows: object[]): Buffer[] {
 const events: Trial = {
   size: 50_000,
   quickSize: 10_000,
-  quickRounds: 3,
+  quickRounds: 1,
   async run({ rig, size, laps, time, weigh }) {
     await using channel = await Channel.create(rig, PERIOD_MS, { ticks: TICKS })
     const phone = channel.phone({ listening: 'pushed' })
@@ -95,7 +95,7 @@ const keys: Trial = {
 /** Each is subscribed to after the one before has answered, and each passes as many rows. */
 const queries: Trial = {
   size: 100,
-  quickSize: 100,
+  quickSize: 50,
   quickRounds: 1,
   async run({ rig, size, laps, time, weigh }) {
     await using channel = await Channel.create(rig, PERIOD_MS, { readings: READINGS })

@@ -26,6 +26,7 @@ export default defineConfig({
             'test/browser/**',
             'test/package/**',
             'test/docs/**',
+            'test/stress/**',
           ],
           testTimeout,
           hookTimeout: testTimeout,
@@ -60,6 +61,14 @@ export default defineConfig({
           // These install from the registry.
           testTimeout: 5 * testTimeout,
           hookTimeout: 5 * testTimeout,
+        },
+      },
+      {
+        test: {
+          name: 'stress',
+          include: ['test/stress/**/*.test.ts'],
+          testTimeout: 5 * testTimeout,
+          hookTimeout: testTimeout,
         },
       },
       {

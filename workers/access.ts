@@ -1,5 +1,6 @@
 import { sign, verify } from 'hono/jwt'
 import { timingSafeEqual } from 'hono/utils/buffer'
+import { sha256 } from 'hono/utils/crypto'
 import { Problem } from '../src/problem.ts'
 
 export const SCOPES = ['publish', 'listen', 'query'] as const
@@ -9,6 +10,8 @@ export type Scope = (typeof SCOPES)[number]
 export interface Grant {
   scopes: (Scope | 'admin')[]
   anonymous: boolean
+  /** Whom limits count it against: a token's short id, or 'anonymous'. The admin secret has none. */
+  holder?: string
   /** When its token does. */
   expires?: number
 }
@@ -40,7 +43,7 @@ export async function grantOf(
   secret: string,
   channel?: string,
 ): Promise<Grant> {
-  if (authorization === undefined) return { scopes: [], anonymous: true }
+  if (authorization === undefined) return { scopes: [], anonymous: true, holder: 'anonymous' }
   const token = /^Bearer +(.+)$/i.exec(authorization)?.[1]
   if (!token) throw new Problem('unauthorized', 'Send the token as "Authorization: Bearer <token>".')
   if (await timingSafeEqual(token, secret)) return { scopes: ['admin', ...SCOPES], anonymous: false }
@@ -64,5 +67,10 @@ export async function grantOf(
   const scopes = SCOPES.filter(
     (scope) => claimed.includes(scope) || (scope === 'listen' && claimed.includes('query')),
   )
-  return { scopes, anonymous: false, expires: claims.exp * 1000 }
+  return { scopes, anonymous: false, holder: await holderOf(token), expires: claims.exp * 1000 }
+}
+
+/** Of the signed part alone, since base64 has several spellings of one signature. */
+async function holderOf(token: string): Promise<string> {
+  return ((await sha256(token.slice(0, token.lastIndexOf('.')))) as string).slice(0, 16)
 }

@@ -40,7 +40,10 @@ export const LIMITS = {
   channelStreams: 1000,
   channelNamedQueries: 1000,
   channelQueries: 10_000,
+  /** Of those, how many all tokens together may have started. The rest are kept for named queries and jobs. */
+  channelTokenQueries: 8000,
   clientQueries: 100,
+  channelLeases: 2_000_000,
   /** The planner's runs whose energy is remembered. */
   plannerSamples: 120,
   cycleLogBytes: 256 * MB,

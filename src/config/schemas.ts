@@ -53,6 +53,8 @@ export const channelBody = z
     leaseMs: between(1000, 30 * DAY_MS),
     cycleRetentionMs: between(1000, 30 * DAY_MS),
     relaySockets: between(1, 30_000),
+    queriesPerToken: between(0, LIMITS.channelTokenQueries),
+    requestsPerMinute: between(0, 100_000_000),
     profiles: z
       .record(channelName, profile)
       .refine(

@@ -15,6 +15,10 @@ export interface ChannelSettings {
   cycleRetentionMs: number
   /** How many sockets a Relay takes before another starts. */
   relaySockets: number
+  /** How many different queries one token may have started that are still running. */
+  queriesPerToken: number
+  /** How often one token may make the edge work, as each isolate counts. With 0 there is no limit. */
+  requestsPerMinute: number
   /** Device profiles beside the built-in ones. */
   profiles: Record<string, Profile>
   /** The order in which mashlets run, and how many run at once. */
@@ -36,6 +40,8 @@ export const DEFAULT_SETTINGS: ChannelSettings = {
   leaseMs: 14_400_000,
   cycleRetentionMs: 3_600_000,
   relaySockets: 2000,
+  queriesPerToken: 2000,
+  requestsPerMinute: 30_000,
   profiles: {},
   scheduling: 'fair-lazy-start',
   poolSize: 64,

@@ -14,6 +14,8 @@ const DEFAULTS = {
   leaseMs: 14_400_000,
   cycleRetentionMs: 3_600_000,
   relaySockets: 2000,
+  queriesPerToken: 2000,
+  requestsPerMinute: 30_000,
   profiles: {},
   scheduling: 'fair-lazy-start',
   poolSize: 64,

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { isObject } from './formats/json.ts'
 import { LIMITS } from './limits.ts'
 import { SQL_NAME } from './names.ts'
 import { COLUMN_TYPES, type Column, type Schema } from './schema.ts'
@@ -15,7 +16,17 @@ export const sqlName = z
   .string()
   .regex(SQL_NAME, 'Use up to 63 letters, digits, _ and -, starting with a letter or _')
 
-export const params = z.union([z.array(z.unknown()), z.record(z.string(), z.unknown())])
+/** An object whose names people choose. It is read as a map, because zod's records leave out `__proto__`. */
+export function entriesOf<T>(key: z.ZodString, value: z.ZodType<T>): z.ZodType<[string, T][]> {
+  const asMap = (given: unknown): unknown => (isObject(given) ? new Map(Object.entries(given)) : given)
+  return z.preprocess(asMap, z.map(key, value, 'Expected an object')).transform((map) => [...map])
+}
+
+export function recordOf<T>(key: z.ZodString, value: z.ZodType<T>): z.ZodType<Record<string, T>> {
+  return entriesOf(key, value).transform((entries) => Object.fromEntries(entries))
+}
+
+export const params = z.union([z.array(z.unknown()), recordOf(z.string(), z.unknown())])
 
 export const COLUMNS_EXPECTED = 'Expected an object of column names and types, such as {"price": "number"}'
 export const COLUMN_COUNT = `Declare from 1 to ${LIMITS.columns} columns`

@@ -8,6 +8,7 @@ import {
   columns,
   DAY_MS,
   key,
+  recordOf,
   resolveNames,
   sqlName,
   streamSettings,
@@ -55,12 +56,10 @@ export const channelBody = z
     relaySockets: between(1, 30_000),
     queriesPerToken: between(0, LIMITS.channelTokenQueries),
     requestsPerMinute: between(0, 100_000_000),
-    profiles: z
-      .record(channelName, profile)
-      .refine(
-        (all) => Object.keys(all).length <= MAX_PROFILES,
-        `A channel may have ${MAX_PROFILES} profiles`,
-      ),
+    profiles: recordOf(channelName, profile).refine(
+      (all) => Object.keys(all).length <= MAX_PROFILES,
+      `A channel may have ${MAX_PROFILES} profiles`,
+    ),
   })
   .partial()
 
@@ -89,8 +88,8 @@ export const streamBody = z
     context.addIssue({ code: 'custom', message, path: ['columns'] })
   })
 
-export const tables = z
-  .record(sqlName, z.strictObject({ columns, key }).transform(resolveNames))
-  .transform((all): LocalTable[] => Object.entries(all).map(([name, schema]) => ({ name, ...schema })))
+export const tables = recordOf(sqlName, z.strictObject({ columns, key }).transform(resolveNames)).transform(
+  (all): LocalTable[] => Object.entries(all).map(([name, schema]) => ({ name, ...schema })),
+)
 
 export const queryBody = z.strictObject({ sql: z.string(), tables: tables.default([]) })

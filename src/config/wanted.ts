@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { checked } from '../checked.ts'
-import { resolvedSchema, sqlName } from '../declarations.ts'
+import { recordOf, resolvedSchema, sqlName } from '../declarations.ts'
 import { checkSecret } from '../edge/courier/signature.ts'
 import { ITEM_TABLE } from '../edge/scheduler/publisher.ts'
 import { DEFAULT_SETTINGS } from '../edge/settings.ts'
@@ -10,7 +10,6 @@ import type { Hierarchy } from '../edge/types/hierarchy.ts'
 import { type FormatText, jobText, nodeText, tapText, triggerText } from '../jobs/definition.ts'
 import { atNode } from '../jobs/job.ts'
 import { importPipe } from '../mashup/import.ts'
-import { named } from '../mashup/schema.ts'
 import { Problem } from '../problem.ts'
 import { declarationOf, type Schema } from '../schema.ts'
 import { inputsOf, linksOf, sqlKey } from './dependencies.ts'
@@ -29,7 +28,7 @@ import { channelBody, channelName, pipeName, queryBody, streamBody } from './sch
 import { wantedTypes } from './wanted-types.ts'
 
 const entries = (name: z.ZodString): z.ZodType<Record<string, unknown>> =>
-  named(name, z.unknown()).default({})
+  recordOf(name, z.unknown()).default({})
 
 const file = z.strictObject({ types: entries(sqlName), channels: entries(channelName) })
 

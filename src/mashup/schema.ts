@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { checked } from '../checked.ts'
+import { recordOf } from '../declarations.ts'
 import { RUN_OPTIONS, SQL_NAME } from '../names.ts'
-import { entriesOf } from './operators/operator.ts'
 import type { Pipe } from './pipe.ts'
 
 const operatorId = z.string().regex(/^[\w-]{1,64}$/, 'An id is up to 64 letters, digits, _ and -')
@@ -10,10 +10,10 @@ const paramName = z
   .regex(/^\w{1,64}$/, 'A name is up to 64 letters, digits and _')
   .refine((name) => !RUN_OPTIONS.includes(name), `A parameter cannot be called ${RUN_OPTIONS.join(' or ')}`)
 
-/** Unlike `z.record`, it says what is wrong with a name, and does not drop one in silence. */
+/** For the parts of a pipe or a job, which code keeps in plain objects by name. */
 export function named<T>(name: z.ZodString, value: z.ZodType<T>): z.ZodType<Record<string, T>> {
   const allowed = name.refine((text) => text !== '__proto__', 'This name is reserved')
-  return entriesOf(allowed, value).transform((entries) => Object.fromEntries(entries))
+  return recordOf(allowed, value)
 }
 
 export const anyOperator = z.looseObject({ type: z.string() })

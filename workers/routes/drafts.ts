@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { recordOf } from '../../src/declarations.ts'
 import { checkPipe } from '../../src/mashup/schema.ts'
 import * as answers from '../answers.ts'
 import { channelOf, gatewayOf } from '../context.ts'
@@ -14,7 +15,7 @@ drafts.post(
     id: 'importDraft',
     summary: 'Translate a Yahoo! Pipes export or an OPML file into a pipe, without storing it',
     needs: 'admin',
-    upload: PIPE_UPLOAD,
+    ...PIPE_UPLOAD,
     gives: answers.pipe.omit({ name: true, status: true }),
   },
   async (c) => c.json(await pipeBody(c)),
@@ -28,7 +29,7 @@ drafts.post(
     needs: 'admin',
     body: z.strictObject({
       pipe: z.looseObject({}),
-      params: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).default({}),
+      params: recordOf(z.string(), z.union([z.string(), z.number(), z.boolean()])).default({}),
     }),
     gives: answers.run.extend({ count: z.int() }),
   },

@@ -1,6 +1,6 @@
 import { z } from 'zod'
+import { entriesOf } from '../../declarations.ts'
 import type { Item, Reading } from '../../formats/feeds/item.ts'
-import { isItem } from '../paths.ts'
 import type { Regexes } from '../regex.ts'
 
 /** A setting that is worked out when the pipe runs. */
@@ -80,12 +80,6 @@ export const condition = z.string().transform((expr): Computed => ({ expr, isCon
 /** An object's entries, as a list, so that users' field names are never taken for settings. */
 export function fields<T>(value: z.ZodType<T>): z.ZodType<[string, T][]> {
   return entriesOf(path, value)
-}
-
-export function entriesOf<T>(key: z.ZodString, value: z.ZodType<T>): z.ZodType<[string, T][]> {
-  // A map, because zod's records leave out a key called __proto__.
-  const asMap = (given: unknown): unknown => (isItem(given) ? new Map(Object.entries(given)) : given)
-  return z.preprocess(asMap, z.map(key, value, 'Expected an object')).transform((map) => [...map])
 }
 
 export function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {

@@ -1,9 +1,12 @@
 import type { MiddlewareHandler } from 'hono'
 import { matchedRoutes } from 'hono/route'
 import { isProblem } from '../src/edge/gateway/problems.ts'
-import { errorFields, log } from '../src/edge/logging.ts'
+import { errorFields, log, withoutTokens } from '../src/edge/logging.ts'
 import { PIPE_NAME } from '../src/names.ts'
 import type { AppContext, AppEnv } from './context.ts'
+
+/** Away from Cloudflare, the caller writes this header. */
+const RAY = /^[\da-f]{16}(-[A-Z]{3})?$/
 
 /** Failures are always logged. EBBCAST_LOG adds `refusals`, or all `requests`. */
 export const logRequests: MiddlewareHandler<AppEnv> = async (c, next) => {
@@ -20,7 +23,7 @@ export const logRequests: MiddlewareHandler<AppEnv> = async (c, next) => {
     ...placeOf(c),
     status,
     ms: Date.now() - start,
-    ray: c.req.header('cf-ray'),
+    ray: RAY.exec(c.req.header('cf-ray') ?? '')?.[0],
     ...(c.error && errorFields(c.error, c.env.EBBCAST_ADMIN_TOKEN)),
   })
 }
@@ -31,7 +34,9 @@ function placeOf(c: AppContext): object {
   const [patterns, parts] = [route?.split('/') ?? [], c.req.path.split('/')]
   const part = (pattern: string): string | undefined => {
     const name = parts[patterns.indexOf(pattern)]
-    return name && PIPE_NAME.test(name) && name !== c.env.EBBCAST_ADMIN_TOKEN ? name : undefined
+    return name && PIPE_NAME.test(name) && withoutTokens(name, c.env.EBBCAST_ADMIN_TOKEN) === name
+      ? name
+      : undefined
   }
   return { route, channel: part(':channel'), name: part(':name') }
 }

@@ -1,5 +1,6 @@
 import { bundleElements } from '../durable-objects/elements.ts'
 import type { Env } from '../durable-objects/peers.ts'
+import { errorFields, log } from '../src/edge/logging.ts'
 import type { Element } from '../src/elements/define.ts'
 import { app } from './app.ts'
 import { gatewayOf } from './context.ts'
@@ -16,6 +17,17 @@ export function createWorker({
   bundleElements(elements)
   return {
     fetch: (request, env, context) => app.fetch(request, env, context),
-    scheduled: (_, env) => gatewayOf(env).channels.tendAll(),
+    scheduled: (_, env) => runCron(env),
+  }
+}
+
+/** Cloudflare logs an exception whole, so the causes are logged here, and the one that fails the run says nothing. */
+async function runCron(env: Env): Promise<void> {
+  try {
+    await gatewayOf(env).channels.tendAll()
+  } catch (error) {
+    for (const cause of error instanceof AggregateError ? error.errors : [error])
+      log('error', 'cron', errorFields(cause, env.EBBCAST_ADMIN_TOKEN))
+    throw new Error('The cron failed. The lines before this have the causes.')
   }
 }

@@ -1,8 +1,25 @@
 import { getSystemErrorMap } from 'node:util'
+import { withoutTokens } from '../edge/logging.ts'
 import { Problem } from '../problem.ts'
 
+/** An admin secret that is shorter could be any word of a message. */
+const LEAST_HIDDEN = 8
+
+/** Controls that could drive a terminal are spelled as JSON spells them, so a line of JSON keeps its value. */
+function harmless(text: string): string {
+  return text.replace(
+    /(?!\r\n)[^\P{Cc}\t\n]/gu,
+    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  )
+}
+
 export function print(text: string): void {
-  process.stdout.write(`${text}\n`)
+  process.stdout.write(`${harmless(text)}\n`)
+}
+
+/** A file or a program gets it exactly. */
+export function printDocument(text: string): void {
+  process.stdout.write(process.stdout.isTTY ? harmless(text) : text)
 }
 
 export function printJson(value: unknown): void {
@@ -10,13 +27,16 @@ export function printJson(value: unknown): void {
 }
 
 export function warn(text: string): void {
-  process.stderr.write(`${text}\n`)
+  process.stderr.write(`${harmless(text)}\n`)
 }
 
 /** An error's message and, for SQL, the line at fault with its caret. */
 export function explain(error: Error): string {
   const excerpt = error instanceof Problem && error.members.excerpt
-  return typeof excerpt === 'string' ? `${error.message}\n${excerpt.replace(/^/gm, '  ')}` : error.message
+  const lines = typeof excerpt === 'string' ? `\n${excerpt.replace(/^/gm, '  ')}` : ''
+  // A message may quote an argument, and a token that was put in the wrong place would end up in a build's log.
+  const secret = process.env.EBBCAST_TOKEN?.trim() ?? ''
+  return withoutTokens(error.message + lines, secret.length < LEAST_HIDDEN ? undefined : secret)
 }
 
 /** "no such file or directory", without the code and the call that Node puts around it. */

@@ -49,11 +49,12 @@ function textOf(value: unknown): string {
   return printable(typeof value === 'string' ? value : JSON.stringify(value))
 }
 
-/** Control characters are spelled out, so that a value can neither break its line nor drive the terminal. */
+/** Controls are spelled out, so that a value cannot break its line, drive the terminal, or reverse the cells after it. */
 export function printable(text: string): string {
-  return text.replace(/\p{Cc}/gu, (control) =>
-    control === '\n' ? '\\n' : `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`,
-  )
+  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (control) => {
+    const hex = control.charCodeAt(0).toString(16).padStart(2, '0')
+    return control === '\n' ? '\\n' : `\\${hex.length > 2 ? 'u' : 'x'}${hex}`
+  })
 }
 
 /** A whole table at once, with the first row's fields as its columns. */

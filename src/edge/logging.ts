@@ -8,11 +8,14 @@ const STACK_FRAMES = 8
 /** Messages quote what users gave, and a quoted name cannot be told from a quoted value. */
 const HIDDEN: [RegExp, string][] = [
   [/(\b[a-z][a-z\d+.-]*:\/\/)(?:[^\s/?#]*@)?([^\s/?#"']*)[^\s"']*/gi, '$1$2/…'],
-  [/\bBearer +\S+|\beyJ[\w-]+\.[\w.-]*|\bwhsec_\S+/g, '…'],
+  [/\bBearer +\S+/gi, '…'],
   [/[{[].*/gs, '…'],
   [/".*"|"[^"]*$/gs, '"…"'],
   [/(?<!\w)'.*/gs, "'…'"],
 ]
+
+/** A JSON Web Token, a webhook's secret, or a channel's signing key. */
+const TOKENS = /eyJ[\w-]+\.[\w.-]*|(?:whsec|ebbkey)_[\w+/=-]+/g
 
 export type Level = 'info' | 'warn' | 'error'
 
@@ -34,7 +37,13 @@ export function errorFields(error: unknown, secret?: string): object {
   }
 }
 
+/** The admin secret has no shape to know it by, so it is given. */
+export function withoutTokens(text: string, secret?: string): string {
+  const spellings = secret ? [secret, encodeURIComponent(secret)] : []
+  return spellings.reduce((rest, each) => rest.replaceAll(each, '…'), text).replace(TOKENS, '…')
+}
+
 function scrubbed(message: string, secret?: string): string {
-  const text = (secret ? message.replaceAll(secret, '…') : message).slice(0, MESSAGE_LENGTH)
+  const text = withoutTokens(message.slice(0, 10 * MESSAGE_LENGTH), secret).slice(0, MESSAGE_LENGTH)
   return HIDDEN.reduce((rest, [pattern, mask]) => rest.replace(pattern, mask), text)
 }

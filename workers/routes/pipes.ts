@@ -5,6 +5,7 @@ import type { ChannelKey } from '../../src/edge/peers.ts'
 import type { StoredPipe } from '../../src/edge/scheduler/repository.ts'
 import type { Item } from '../../src/formats/feeds/item.ts'
 import { OUTPUT_FORMATS, writeFeed } from '../../src/formats/feeds/write.ts'
+import { CSV_TYPE, writeCsv } from '../../src/formats/write-csv.ts'
 import { PIPE_NAME } from '../../src/names.ts'
 import { Problem } from '../../src/problem.ts'
 import { formatTimestamp } from '../../src/values.ts'
@@ -18,7 +19,7 @@ export const pipes = new Routes('Pipes', CHANNEL)
 
 const runQuery = z
   .object({
-    format: z.enum(['json', ...OUTPUT_FORMATS]).default('json'),
+    format: z.enum(['json', 'csv', ...OUTPUT_FORMATS]).default('json'),
     trace: z.stringbool().default(false),
   })
   .catchall(z.string())
@@ -81,7 +82,7 @@ pipes.put(
     summary: 'Store a pipe, a Yahoo! Pipes export or an OPML file',
     needs: 'admin',
     path: { name: pipeName.describe("The pipe's name") },
-    upload: PIPE_UPLOAD,
+    ...PIPE_UPLOAD,
     gives: answers.pipe,
   },
   async (c, { path: { name } }) =>
@@ -109,6 +110,7 @@ pipes.get(
     headers: { 'If-None-Match': 'With the last ETag, the answer is 304 if nothing has changed' },
     gives: {
       'application/json': answers.run,
+      'text/csv': null,
       'application/rss+xml': null,
       'application/atom+xml': null,
       'application/feed+json': null,
@@ -125,7 +127,11 @@ pipes.get(
       const rest = JSON.stringify({ warnings, trace: traced ? trace : undefined }).slice(1)
       return c.body(`{"items":${items},${rest}`, 200, { 'content-type': 'application/json' })
     }
-    const { body, contentType } = writeFeed(format, { title, url: c.req.url }, JSON.parse(items) as Item[])
+    const parsed = JSON.parse(items) as Item[]
+    const { body, contentType } =
+      format === 'csv'
+        ? { body: writeCsv(parsed), contentType: CSV_TYPE }
+        : writeFeed(format, { title, url: c.req.url }, parsed)
     return c.body(body, 200, { 'content-type': contentType, 'x-content-type-options': 'nosniff' })
   },
 )

@@ -21,7 +21,7 @@ FILE is a pipe's JSON, a Yahoo! Pipes export, or OPML, which makes a merge of it
 
   --create             With put, make the channel if it is missing
   --param NAME=VALUE   With run, a parameter. It takes the type of its default
-  --format F           With run, print a feed: rss, atom or jsonfeed
+  --format F           With run, print csv, or a feed: rss, atom or jsonfeed
   --use NAME=FILE      With run FILE, a pipe that it uses. Repeat it for more
   --json               Print JSON; from run, {"items", "warnings"}
 ${SERVER_HELP}

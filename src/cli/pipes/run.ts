@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import type { Item } from '../../formats/feeds/item.ts'
+import { writeCsv } from '../../formats/write-csv.ts'
 import { LIMITS } from '../../limits.ts'
 import type { Warning } from '../../mashup/pipe.ts'
 import { RUN_OPTIONS } from '../../names.ts'
@@ -7,7 +8,7 @@ import { Problem } from '../../problem.ts'
 import { ChannelApi, SERVER_FLAGS, targetOf } from '../api.ts'
 import { parse, refuseExtra, UsageError } from '../command.ts'
 import { assignmentsOf, oneOf, required } from '../flags.ts'
-import { print, printJson, warn } from '../output.ts'
+import { print, printDocument, printJson, warn } from '../output.ts'
 import { printable } from '../table.ts'
 import { itemTable } from './item-table.ts'
 import { isPipeName, pipePath } from './name.ts'
@@ -37,7 +38,10 @@ export async function run(args: string[]): Promise<void> {
   const uses = assignmentsOf('--use', 'NAME=FILE', values.use)
   // The readers and writers of feeds are slow to load, which other commands should not pay.
   const { OUTPUT_FORMATS, writeFeed } = await import('../../formats/feeds/write.ts')
-  const format = values.format === undefined ? undefined : oneOf('--format', values.format, OUTPUT_FORMATS)
+  const format =
+    values.format === undefined
+      ? undefined
+      : oneOf('--format', values.format, [...OUTPUT_FORMATS, 'csv' as const])
   if (format && values.json) throw new UsageError('Choose one of --format and --json.')
 
   let ran: Ran
@@ -58,7 +62,8 @@ export async function run(args: string[]): Promise<void> {
     warn(printable(`Warning: operator "${operator}": ${where}${message}`))
   }
   if (values.json) printJson({ items, warnings })
-  else print(format ? writeFeed(format, ran, items).body : itemTable(items))
+  else if (!format) print(itemTable(items))
+  else printDocument(format === 'csv' ? writeCsv(items) : `${writeFeed(format, ran, items).body}\n`)
 }
 
 /** It asks for JSON whatever the format, since the server's feeds have no place for warnings. */

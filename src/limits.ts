@@ -7,6 +7,10 @@ export const LIMITS = {
   ...PHONE_LIMITS,
 
   bodyBytes: 8 * MB,
+  /** A definition or a subscription. */
+  jsonBytes: 256 * 1024,
+  /** The tokens and addresses whose rate one isolate remembers. */
+  rateCallers: 10_000,
   batchRows: 100_000,
   batchCells: 2_000_000,
   rowBytes: 256 * 1024,
@@ -34,6 +38,8 @@ export const LIMITS = {
   prefixRows: 1_000_000,
   /** A Prefix with this many queries, or half its rows, is full, and new queries go to a sibling. */
   prefixQueries: 1000,
+  /** Its operators as JSON, with their constants. At half of this it is full too. */
+  prefixPlanLength: 8 * MB,
   stepBytes: 16 * MB,
   keyframeBytes: 8 * MB,
 
@@ -65,6 +71,7 @@ export const LIMITS = {
   elementFailures: 100,
 
   channelPipes: 1000,
+  pipeBytes: MB,
   /** With the pipes that it uses written out. */
   pipeOperators: 2000,
   pipeDepth: 8,

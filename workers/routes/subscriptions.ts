@@ -38,7 +38,14 @@ subscriptions.post(
         'SQL of your own needs a token with the query scope, even on a public channel.',
       )
     }
-    const subscriber = { client, profile, listening, freshMs, namedOnly: namedOnly(c) }
+    const subscriber = {
+      client,
+      profile,
+      listening,
+      freshMs,
+      namedOnly: namedOnly(c),
+      holder: c.get('grant').holder,
+    }
     return c.json(
       await gatewayOf(c.env).subscriptions.subscribe(channelOf(c), request, subscriber, keepAliveOf(c)),
     )

@@ -270,13 +270,17 @@ export class Catalog {
 
   ranking(): Ranking {
     return this.#atomically(() => {
-      const cuts = new Map(this.#queries.onAir().map((query) => [query.id, query.cut]))
+      const onAir = this.#queries.onAir()
+      const cuts = new Map(onAir.map((query) => [query.id, query.cut]))
       const readers: Record<number, number> = {}
-      for (const { queries, size } of this.#leases.cohorts()) {
+      for (const { queries, size } of this.#leases.largestCohorts()) {
         for (const id of new Set(queries.flatMap((query) => [query, ...(cuts.get(query) ?? [])]))) {
           readers[id] = (readers[id] ?? 0) + size
         }
       }
+      // Where small cohorts were left out, a segment has at least the listeners of its busiest query.
+      for (const { id, cut, listeners } of onAir)
+        for (const each of [id, ...cut]) readers[each] = Math.max(readers[each] ?? 0, listeners)
       return { readers, order: this.#order() }
     })
   }

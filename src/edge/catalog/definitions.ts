@@ -12,6 +12,9 @@ import type { Routes } from './routes.ts'
 import { increment } from './tables.ts'
 import { fitsOf } from './widening.ts'
 
+/** The planner holds every query's label at once. */
+const LABEL_LENGTH = 1000
+
 export type DescribedQuery = WantedQuery & Omit<Output, 'order'> & { parameters: string[] }
 
 /** The queries that read a stream or a named query. */
@@ -119,7 +122,7 @@ export class Definitions {
   originOf(compiled: CompiledQuery, text: { name?: string; sql: string }): Origin {
     const isNamed = text.name !== undefined
     return {
-      label: text.name ?? text.sql,
+      label: text.name ?? labelOf(text.sql),
       isNamed,
       named: Object.fromEntries(compiled.named.map((name) => [name, this.#names.query(name).revision])),
       permanent: isNamed && compiled.parameters.length === 0,
@@ -192,4 +195,8 @@ export class Definitions {
       ...new Set([...named.map((query) => query.name), ...jobs, ...watched.map((query) => query.label)]),
     ]
   }
+}
+
+function labelOf(sql: string): string {
+  return sql.length > LABEL_LENGTH ? `${sql.slice(0, LABEL_LENGTH).toWellFormed()}…` : sql
 }

@@ -5,13 +5,18 @@ import { pinsOf, type QueryShape } from '../../graph/pins.ts'
 import { graphOf, isSource, type Output, PLAN_FORMAT, type PlanNode } from '../../graph/plan.ts'
 import type { Abilities, PhonePlan, QueryRequest } from '../../graph/subscription.ts'
 import { compile, type LocalTable } from '../../sql/compile.ts'
+import type { Allowance } from './allowance.ts'
 import type { Lease, Leases } from './leases.ts'
 import type { Parts } from './parts.ts'
 import type { Query } from './queries.ts'
 import { current } from './tables.ts'
 
 /** A phone's terms. `namedOnly` is the listen scope. */
-export type Terms = Omit<Lease, 'queries' | 'expires'> & { leaseMs: number; namedOnly: boolean }
+export type Terms = Omit<Lease, 'queries' | 'expires'> & {
+  leaseMs: number
+  namedOnly: boolean
+  allowance?: Allowance
+}
 
 export type Wanted = Omit<QueryRequest, 'tables'> & { tables?: LocalTable[]; abilities?: Abilities }
 
@@ -51,7 +56,9 @@ export class Desk {
     const key = JSON.stringify(wanted)
     const known = this.#known.get(key)
     const { plan, query } =
-      known && (!known.query || queries.get(known.query.id)) ? known : this.#intern(wanted, cutAt)
+      known && (!known.query || queries.get(known.query.id))
+        ? known
+        : this.#intern(wanted, cutAt, terms.allowance)
     if (query) this.#lease(terms, [...(this.#leases.get(terms.client)?.queries ?? []), query.id])
     // Only now, since a lease that is refused takes the new query with it.
     this.#known.set(key, { plan, query })
@@ -60,13 +67,13 @@ export class Desk {
     return { plan, air: { query: query.id, prefix }, version: current(store, 'version') }
   }
 
-  #intern(wanted: Wanted, cutAt: CutAt): { plan: PhonePlan; query?: Query } {
+  #intern(wanted: Wanted, cutAt: CutAt, allowance?: Allowance): { plan: PhonePlan; query?: Query } {
     const { names, queries, definitions } = this.#parts
     const text =
       wanted.name === undefined ? { sql: wanted.sql ?? '', tables: wanted.tables } : names.query(wanted.name)
     const compiled = compile(text, names, wanted.params ?? {})
     const unknown = beyond(wanted.abilities, compiled.nodes, compiled)
-    const shared = queries.intern(compiled, definitions.originOf(compiled, text), cutAt, unknown)
+    const shared = queries.intern(compiled, definitions.originOf(compiled, text), cutAt, unknown, allowance)
     return {
       plan: phonePlan(shared?.nodes ?? compiled.nodes, shared?.query ?? compiled, compiled.output),
       query: shared?.query,

@@ -50,6 +50,7 @@ export class Leases {
       throw new Problem('limit-exceeded', `One client may watch at most ${LIMITS.clientQueries} queries.`)
     }
     const before = this.get(client)
+    this.#count(Number(wanted.length > 0) - Number(before !== undefined))
     const cohort = keyOf({ profile, listening, freshMs, queries: wanted })
     if (wanted.length === 0) this.#store.exec('DELETE FROM leases WHERE client = ?', client)
     else this.#store.exec('INSERT OR REPLACE INTO leases VALUES (?, ?, ?)', client, cohort, expires)
@@ -73,28 +74,28 @@ export class Leases {
       this.put({ ...lease, queries: [] }, now)
   }
 
-  /** A cohort may still list queries that have been removed. */
-  cohorts(): (Audience & { size: number })[] {
-    return this.#cohorts('SELECT * FROM cohorts')
-  }
-
   /** How many phones listen in each way. */
   audience(): (Pick<Audience, 'listening' | 'freshMs'> & { phones: number })[] {
     return this.#store.exec(`SELECT json_extract(key, '$[1]') AS listening, json_extract(key, '$[3]') AS freshMs,
       sum(size) AS phones FROM cohorts GROUP BY 1, 2`)
   }
 
-  /** As many of the largest cohorts as a planner has memory for. */
+  /** As many of the largest cohorts as a planner has memory for. One may still list queries that have been removed. */
   largestCohorts(): (Audience & { size: number })[] {
     const sql = `SELECT key, size FROM (
       SELECT *, sum(json_array_length(key, '$[2]')) OVER (ORDER BY size DESC, key) AS pairs FROM cohorts)
       WHERE pairs <= ? ORDER BY pairs`
-    return this.#cohorts(sql, PLANNED_PAIRS)
+    const rows = this.#store.exec<{ key: string; size: number }>(sql, PLANNED_PAIRS)
+    return rows.map(({ key, size }) => ({ ...audienceOf(key), size }))
   }
 
-  #cohorts(sql: string, ...params: number[]): (Audience & { size: number })[] {
-    const rows = this.#store.exec<{ key: string; size: number }>(sql, ...params)
-    return rows.map(({ key, size }) => ({ ...audienceOf(key), size }))
+  #count(added: number): void {
+    if (added === 0) return
+    const leases = increment(this.#store, 'leases', added)
+    if (added > 0 && leases > LIMITS.channelLeases) {
+      const detail = `A channel may have at most ${LIMITS.channelLeases} leases, one for each phone.`
+      throw new Problem('overloaded', detail, { retryAfter: 60 })
+    }
   }
 
   #where(condition: string, value: number | string): Lease[] {

@@ -6,6 +6,7 @@ import { Problem } from '../../problem.ts'
 import type { CompiledQuery } from '../../sql/compile.ts'
 import type { PrefixQuery } from '../prefix/plan.ts'
 import type { Store } from '../store.ts'
+import { type Allowance, checkAllowance } from './allowance.ts'
 import type { Readers } from './readers.ts'
 import { prefixKey, type SharedGraph } from './shared-graph.ts'
 import { increment } from './tables.ts'
@@ -15,7 +16,7 @@ const KEEP_STATE_MS = 86_400_000
 
 /** Where a query came from. */
 export interface Origin {
-  /** Its name, or its text. */
+  /** Its name, or the start of its text. */
   label: string
   /** Whether it is a named query as such, which the listen scope may ask for. */
   isNamed: boolean
@@ -71,6 +72,7 @@ export class Queries {
     origin: Origin,
     cutAt: CutAt,
     beyondPhone: number[] = [],
+    allowance?: Allowance,
   ): { query: Query; nodes: PlanNode[] } | undefined {
     const key = prefixKey(compiled.nodes, compiled.root)
     if (key === undefined) return undefined
@@ -85,11 +87,19 @@ export class Queries {
     const known = this.find(identity)
     if (known) return { query: known, nodes }
 
+    // The named query itself keeps the state, and a caller can make up any number of old apps.
+    const permanent = origin.permanent && !unknown
+    // A named query without parameters is the admin's, whoever asks for it first.
+    const payer = permanent ? undefined : allowance
+    if (payer) checkAllowance(this.#store, payer)
+    this.#graph.checkLength(prefix)
+
     const graph = graphOf(nodes)
     const sealed = compiled.sealed.map(idOf)
     const cuts = new Cuts(graph, root, pinsOf(graph, { root, sealed, unknown }))
     const body: Body = {
       ...origin,
+      permanent,
       root,
       sealed,
       unknown,
@@ -99,7 +109,9 @@ export class Queries {
       historic: nodes.filter((node) => needsHistory(graph, node)).map((node) => node.id),
       cut: cuts[cutAt](),
     }
-    return { query: this.add(prefix, identity, body), nodes }
+    const query = this.add(prefix, identity, body)
+    if (payer) this.#store.exec('UPDATE queries SET starter = ? WHERE id = ?', payer.holder, query.id)
+    return { query, nodes }
   }
 
   /** Streams with an id above `oldThrough` are as new as the query, which then reads them from their start. */
@@ -114,7 +126,7 @@ export class Queries {
     const sink = body.job?.sink
     const writes = sink && 'stream' in sink ? sink.stream : null
     this.#store.exec(
-      'INSERT INTO queries VALUES (?, ?, ?, 0, NULL, ?, ?, ?)',
+      'INSERT INTO queries VALUES (?, ?, ?, 0, NULL, ?, ?, ?, NULL)',
       id,
       prefix,
       identity,
@@ -205,7 +217,7 @@ export class Queries {
   remove({ id, prefix, nodes }: Query): void {
     this.#store.exec('DELETE FROM queries WHERE id = ?', id)
     this.#readers.removeAll(id)
-    this.#graph.release(nodes)
+    this.#graph.release(prefix, nodes)
     this.#graph.touch(prefix)
   }
 

@@ -2,6 +2,7 @@ import { signature } from '../../graph/builder.ts'
 import { needsHistory } from '../../graph/pins.ts'
 import { type Graph, graphOf, type Kind, type PlanNode, spine } from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
+import { Problem } from '../../problem.ts'
 import type { Store } from '../store.ts'
 import { increment } from './tables.ts'
 
@@ -51,9 +52,15 @@ export class SharedGraph {
    * already, since state never moves, or else the first with room.
    */
   siblingFor(key: string, nodes: PlanNode[], root: number): number {
-    const sql = `SELECT id, heavy OR (SELECT count(*) FROM queries WHERE prefix = prefixes.id) >= ? AS full
+    const sql = `SELECT id,
+        heavy OR length >= ? OR (SELECT count(*) FROM queries WHERE prefix = prefixes.id) >= ? AS full
       FROM prefixes WHERE key = ? ORDER BY id`
-    const siblings = this.#store.exec<{ id: number; full: number }>(sql, LIMITS.prefixQueries, key)
+    const siblings = this.#store.exec<{ id: number; full: number }>(
+      sql,
+      LIMITS.prefixPlanLength / 2,
+      LIMITS.prefixQueries,
+      key,
+    )
     if (siblings.length === 1 && !siblings[0].full) return siblings[0].id
     const graph = graphOf(nodes)
     const held = siblings.map(({ id }) => this.#existing(id, nodes))
@@ -70,6 +77,16 @@ export class SharedGraph {
       if (oldest < Infinity) return siblings[copies.indexOf(oldest)].id
     }
     return siblings.find(({ full }) => !full)?.id ?? this.#addPrefix(key)
+  }
+
+  /** A full Prefix still takes the queries that need its state, but only while its plan fits in memory. */
+  checkLength(prefix: number): void {
+    const most = LIMITS.prefixPlanLength
+    if (!this.#store.first('SELECT 1 FROM prefixes WHERE id = ? AND length > ?', prefix, most)) return
+    throw new Problem(
+      'limit-exceeded',
+      `This query and those that it runs with may have at most ${most} characters of operators and constants.`,
+    )
   }
 
   /** Notes which of the measured Prefixes hold so much that they are to take no new query. */
@@ -129,6 +146,7 @@ export class SharedGraph {
     if (found !== undefined) return found
     const id = increment(this.#store, 'id')
     this.#store.exec('INSERT INTO operators VALUES (?, ?, ?, ?, 0)', id, prefix, text, kind)
+    this.#store.exec('UPDATE prefixes SET length = length + length(?) WHERE id = ?', text, prefix)
     return id
   }
 
@@ -140,11 +158,14 @@ export class SharedGraph {
     for (const id of ids) this.#store.exec('UPDATE operators SET refs = refs + 1 WHERE id = ?', id)
   }
 
-  release(ids: number[]): void {
+  release(prefix: number, ids: number[]): void {
+    const sql = 'DELETE FROM operators WHERE id = ? AND refs = 1 RETURNING length(signature) AS length'
+    let freed = 0
     for (const id of ids) {
-      this.#store.exec('DELETE FROM operators WHERE id = ? AND refs = 1', id)
+      freed += this.#store.first<{ length: number }>(sql, id)?.length ?? 0
       this.#store.exec('UPDATE operators SET refs = refs - 1 WHERE id = ?', id)
     }
+    if (freed > 0) this.#store.exec('UPDATE prefixes SET length = length - ? WHERE id = ?', freed, prefix)
   }
 
   graph(prefix: number): Graph {

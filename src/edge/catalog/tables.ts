@@ -36,14 +36,25 @@ export const MIGRATIONS: Migrations = [
     'DROP INDEX queries_by_prefix',
     'CREATE INDEX queries_by_prefix ON queries (prefix, version)',
   ],
+  [
+    // The holder of the token that a query counts against.
+    'ALTER TABLE queries ADD starter TEXT',
+    'CREATE INDEX queries_by_starter ON queries (starter, keep_until) WHERE starter IS NOT NULL',
+    // The length of its operators' signatures.
+    'ALTER TABLE prefixes ADD length INTEGER NOT NULL DEFAULT 0',
+    `UPDATE prefixes SET length =
+       (SELECT coalesce(sum(length(signature)), 0) FROM operators WHERE prefix = prefixes.id)`,
+    "INSERT INTO counters SELECT 'leases', count(*) FROM leases",
+  ],
 ]
 
 /** `id` numbers streams, prefixes, operators and queries alike, and never gives a number twice. */
-type Counter = 'id' | 'version'
+type Counter = 'id' | 'version' | 'leases'
 
-export function increment(store: Store, counter: Counter): number {
-  const sql = 'INSERT INTO counters VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value'
-  return store.exec<{ value: number }>(sql, counter)[0].value
+export function increment(store: Store, counter: Counter, by = 1): number {
+  const sql = `INSERT INTO counters VALUES (?, ?)
+    ON CONFLICT DO UPDATE SET value = value + excluded.value RETURNING value`
+  return store.exec<{ value: number }>(sql, counter, by)[0].value
 }
 
 export function current(store: Store, counter: Counter): number {

@@ -17,7 +17,8 @@ const ADMISSION_MS = 120_000
 /** `told` settles once the Disseminator knows, with the cycle from which a new subscriber is to listen. */
 type Answered = PhoneAnswer & { told: Promise<number> }
 
-export type Subscriber = Listener & { client: string; namedOnly: boolean }
+/** `holder` is whom a new query counts against. The admin has none. */
+export type Subscriber = Listener & { client: string; namedOnly: boolean; holder?: string }
 
 /** Where a query is cut before it has been measured. */
 export function firstCut({ placement }: ChannelSettings): CutAt {
@@ -130,7 +131,7 @@ export class Subscriptions {
 }
 
 function termsOf(
-  { client, namedOnly, profile, listening, freshMs = 0 }: Subscriber,
+  { client, namedOnly, holder, profile, listening, freshMs = 0 }: Subscriber,
   settings: ChannelSettings,
 ): Terms {
   const known = [...profilesOf(settings).keys()]
@@ -143,6 +144,7 @@ function termsOf(
   return {
     client,
     namedOnly,
+    allowance: holder === undefined ? undefined : { holder, queries: settings.queriesPerToken },
     profile,
     listening: listening ?? usual,
     // One digit is near enough for the planner, and keeps cohorts few.

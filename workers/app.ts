@@ -1,7 +1,5 @@
 import { Hono } from 'hono'
-import { bodyLimit } from 'hono/body-limit'
 import { cors } from 'hono/cors'
-import { LIMITS } from '../src/limits.ts'
 import { Problem } from '../src/problem.ts'
 import type { AppEnv } from './context.ts'
 import { secretOf } from './guard.ts'
@@ -32,17 +30,6 @@ app.use(async (c, next) => {
   c.header('cache-control', 'no-store')
   await next()
 })
-app.use(
-  bodyLimit({
-    maxSize: LIMITS.bodyBytes,
-    onError() {
-      throw new Problem(
-        'too-large',
-        `A request's body may be at most ${LIMITS.bodyBytes} bytes. Send it in parts.`,
-      )
-    },
-  }),
-)
 
 for (const { hono } of ROUTES) app.route('/', hono)
 

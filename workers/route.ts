@@ -1,10 +1,12 @@
 import { Hono, type MiddlewareHandler } from 'hono'
 import type { z } from 'zod'
 import { checked } from '../src/checked.ts'
+import { LIMITS } from '../src/limits.ts'
 import type { Grant } from './access.ts'
 import type { AppContext, AppEnv } from './context.ts'
 import { needs } from './guard.ts'
-import { jsonBody } from './input.ts'
+import { jsonBody, limitBody } from './input.ts'
+import { limitRate } from './rate.ts'
 
 export const CHANNEL = '/v1/channels/:channel'
 
@@ -19,6 +21,8 @@ export interface Declaration<Path extends Parts = Parts, Query = unknown, Body =
   id: string
   summary: string
   needs: Grant['scopes'][number] | 'nothing'
+  /** Whether it is left out of a token's rate, because a cache or the isolate answers most of its requests. */
+  cached?: boolean
   /** Parts of the path that have a form. A part's description names it in errors. */
   path?: Path
   query?: z.ZodType<Query>
@@ -28,6 +32,8 @@ export interface Declaration<Path extends Parts = Parts, Query = unknown, Body =
   body?: z.ZodType<Body>
   /** A body that the handler reads and checks itself. */
   upload?: Content
+  /** The most that the upload may be, if that is less than `LIMITS.bodyBytes`. */
+  uploadBytes?: number
   /** A schema for JSON, other content, or a status that has no body. By default, a JSON object. */
   gives?: z.ZodType | Content | 101 | 204
   /** Runs between the guard and the handler. */
@@ -74,11 +80,18 @@ export class Routes {
     return (path, declaration, handler) => {
       const pattern = this.#base + path
       this.declared.push({ ...declaration, method, pattern })
-      if (declaration.needs !== 'nothing') this.hono[method](pattern, needs(declaration.needs))
-      if (declaration.use) this.hono[method](pattern, declaration.use)
+      for (const step of stepsOf(declaration)) this.hono[method](pattern, step)
       this.hono[method](pattern, async (c) => handler(c, await inputOf(c, declaration)))
     }
   }
+}
+
+/** The body comes after the guard and the rate, so that no stranger can make an isolate hold one. */
+function stepsOf({ needs: scope, cached, body, uploadBytes, use }: Declaration): MiddlewareHandler<AppEnv>[] {
+  const steps = scope === 'nothing' ? [] : [needs(scope)]
+  if (scope !== 'nothing' && scope !== 'admin' && !cached) steps.push(limitRate)
+  steps.push(limitBody(body ? LIMITS.jsonBytes : (uploadBytes ?? LIMITS.bodyBytes)))
+  return use ? [...steps, use] : steps
 }
 
 async function inputOf<Path extends Parts, Query, Body>(

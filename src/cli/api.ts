@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Problem, type ProblemBody } from '../problem.ts'
+import { Problem, type ProblemBody, type ProblemCode } from '../problem.ts'
 import { UsageError } from './command.ts'
 import { required } from './flags.ts'
 
@@ -9,6 +9,8 @@ const TIMEOUT_MS = 60_000
 const ATTEMPTS = 8
 const FIRST_BACKOFF_MS = 200
 const MAX_BACKOFF_MS = 30_000
+/** The longest that Ebbcast asks for. No answer, however odd, keeps a command waiting for longer. */
+const MOST_ASKED_MS = 60_000
 
 export const SERVER_FLAGS = {
   channel: { type: 'string' },
@@ -63,6 +65,23 @@ export function withAdvice(problem: Problem): Problem {
   return new Problem(code, message.replace(/Create it with PUT \S+$/, '"ebbcast status" lists the channels.'))
 }
 
+async function retrying<T>(
+  send: () => Promise<T>,
+  passing: ProblemCode[],
+  onRetry?: (problem: Problem) => void,
+): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await send()
+    } catch (error) {
+      if (!(error instanceof Problem && passing.includes(error.code)) || attempt === ATTEMPTS) throw error
+      onRetry?.(error)
+      const askedMs = Math.min(MOST_ASKED_MS, Number(error.members.retryAfterMs) || 0)
+      await sleep(Math.max(askedMs, Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (attempt - 1))))
+    }
+  }
+}
+
 /** A deployment's HTTP routes. An answer that is not a success comes out as a Problem. */
 export class DeploymentApi<S extends Server = Server> {
   readonly target: S
@@ -78,7 +97,8 @@ export class DeploymentApi<S extends Server = Server> {
   }
 
   call<T>(method: string, path: string, body?: object): Promise<T> {
-    return this.#send(method, path, body && JSON.stringify(body))
+    const send = (): Promise<T> => this.#send(method, path, body && JSON.stringify(body))
+    return method === 'GET' ? retrying(send, ['overloaded']) : send()
   }
 
   /** Sends a file as it is, for the server to work out its format and encoding. */
@@ -87,19 +107,9 @@ export class DeploymentApi<S extends Server = Server> {
   }
 
   /** Posts JSON until it is answered. All attempts carry one Idempotency-Key, so it counts once. */
-  async postOnce<T>(path: string, json: string, onRetry?: (problem: Problem) => void): Promise<T> {
+  postOnce<T>(path: string, json: string, onRetry?: (problem: Problem) => void): Promise<T> {
     const headers = { 'idempotency-key': crypto.randomUUID() }
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.#send<T>('POST', path, json, headers)
-      } catch (error) {
-        const passing = error instanceof Problem && ['overloaded', 'unavailable'].includes(error.code)
-        if (!passing || attempt === ATTEMPTS) throw error
-        onRetry?.(error)
-        const askedMs = Number(error.members.retryAfterMs) || 0
-        await sleep(Math.min(MAX_BACKOFF_MS, Math.max(askedMs, FIRST_BACKOFF_MS * 2 ** (attempt - 1))))
-      }
-    }
+    return retrying(() => this.#send('POST', path, json, headers), ['overloaded', 'unavailable'], onRetry)
   }
 
   async #send<T>(method: string, path: string, body?: string | Uint8Array, headers?: object): Promise<T> {

@@ -88,6 +88,7 @@ broadcast.get(
     id: 'getCycle',
     summary: 'Read a cycle, or a selection from it and those after it',
     needs: 'listen',
+    cached: true,
     path: { incarnation, number: digits },
     query: cycleQuery,
     headers: { Range: 'One range of a whole cycle, which is answered with 206' },

@@ -4,12 +4,13 @@ import { Channels } from './channels.ts'
 import { Cycles } from './cycles.ts'
 import { Jobs } from './jobs.ts'
 import { Pipes } from './pipes.ts'
+import { Rates } from './rates.ts'
 import { Selections } from './selections.ts'
 import { Streams } from './streams.ts'
 import { Subscriptions } from './subscriptions.ts'
 import { Types } from './types.ts'
 
-/** What the routes call. There is one for each isolate, and all that it holds is cache. */
+/** What the routes call. There is one for each isolate, and it holds nothing that may not be lost. */
 export interface Gateway {
   peers: Peers
   clock: Clock
@@ -21,6 +22,7 @@ export interface Gateway {
   selections: Selections
   pipes: Pipes
   jobs: Jobs
+  rates: Rates
 }
 
 export function createGateway(peers: Peers, clock: Clock): Gateway {
@@ -36,6 +38,7 @@ export function createGateway(peers: Peers, clock: Clock): Gateway {
     pipes: new Pipes(peers, clock, channels, streams),
     jobs: new Jobs(peers, clock, channels),
     subscriptions: new Subscriptions(peers, clock, channels),
+    rates: new Rates(clock),
     cycles,
     selections: new Selections(peers, clock, cycles),
   }

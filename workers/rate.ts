@@ -1,0 +1,28 @@
+import type { MiddlewareHandler } from 'hono'
+import { expandIPv6 } from 'hono/utils/ipaddr'
+import { Problem } from '../src/problem.ts'
+import { type AppContext, type AppEnv, channelOf, gatewayOf } from './context.ts'
+
+/** Holds a token, or an address that sends none, to its channel's `requestsPerMinute`. It follows the guard. */
+export const limitRate: MiddlewareHandler<AppEnv> = async (c, next) => {
+  const { holder, anonymous } = c.get('grant')
+  if (holder === undefined) return next()
+  const { channels, rates } = gatewayOf(c.env)
+  const { key, settings } = await channels.recent(channelOf(c))
+  const most = settings.requestsPerMinute
+  const waitMs = most && rates.take(`${key} ${anonymous ? networkOf(c) : holder}`, most)
+  if (!waitMs) return next()
+  const retryAfter = Math.ceil(waitMs / 1000)
+  throw new Problem(
+    'overloaded',
+    `One ${anonymous ? 'address' : 'token'} may make ${most} requests a minute, by the channel's requestsPerMinute. ` +
+      `Try again in ${retryAfter} s.`,
+    { retryAfter },
+  )
+}
+
+/** Cloudflare sets the header. One IPv6 host has a whole /64 to choose its address from. */
+function networkOf(c: AppContext): string {
+  const address = c.req.header('cf-connecting-ip') ?? ''
+  return /^[\da-f]*:[\da-f:]{1,38}$/i.test(address) ? expandIPv6(address).slice(0, 19) : address.slice(0, 45)
+}

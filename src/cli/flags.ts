@@ -1,4 +1,4 @@
-import { losesDigits } from '../formats/numbers.ts'
+import { parseExactJson } from '../formats/json.ts'
 import { didYouMean } from '../suggest.ts'
 import { UsageError } from './command.ts'
 
@@ -61,9 +61,9 @@ export function paramsOf(assignments: string[] = []): Record<string, unknown> {
 
 function paramValue(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(text)
     // A long id stays text, as it does in a file, since a double would round it.
-    return typeof value === 'number' && (!Number.isFinite(value) || losesDigits(text)) ? text : value
+    const value = parseExactJson(text)
+    return typeof value === 'number' && !Number.isFinite(value) ? text : value
   } catch {
     return text
   }

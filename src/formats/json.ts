@@ -1,5 +1,5 @@
 import { losesDigits } from './numbers.ts'
-import { Unreadable } from './refusal.ts'
+import { shorten, Unreadable } from './refusal.ts'
 
 export type JsonObject = Record<string, unknown>
 
@@ -11,6 +11,8 @@ export const TOO_DEEP = `nests deeper than ${MAX_JSON_DEPTH} levels.`
 const LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16}/
 /** Written out, so that the search can skip ahead. It rules out most texts several times as quickly. */
 const LONG_DIGITS = new RegExp('\\d'.repeat(16))
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|[\d.e+-]+/gi
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
@@ -25,6 +27,17 @@ export function parseJson(text: string): unknown {
     if (error instanceof RangeError) throw new Unreadable(TOO_DEEP)
     throw new Unreadable(`is not valid JSON: ${(error as Error).message.replace(/\s+/g, ' ')}.`)
   }
+}
+
+/** `JSON.parse` for definitions and parameters, where such an integer is one more reason to throw. */
+export function parseExactJson(text: string): unknown {
+  const value: unknown = JSON.parse(text)
+  if (!LONG_DIGITS.test(text)) return value
+  for (const [token] of text.matchAll(STRING_OR_NUMBER)) {
+    if (losesDigits(token))
+      throw new SyntaxError(`${shorten(token)} has more digits than a number can hold. Put it in quotes.`)
+  }
+  return value
 }
 
 function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {

@@ -1,5 +1,6 @@
 import { readDocument } from '../formats/feeds/read.ts'
-import { decodeText } from '../formats/text.ts'
+import { parseExactJson } from '../formats/json.ts'
+import { decodeLeniently, decodeText } from '../formats/text.ts'
 import { Problem } from '../problem.ts'
 import type { Pipe } from './pipe.ts'
 import { checkPipe } from './schema.ts'
@@ -8,11 +9,12 @@ import { translate } from './yahoo/translate.ts'
 
 /** Reads a pipe's JSON, a Yahoo! Pipes export, or an OPML file, which makes a merge of its feeds. */
 export function importPipe(bytes: Uint8Array): Pipe {
+  // XML names its own encoding.
+  if (decodeLeniently(bytes, []).trimStart().startsWith('<')) return fromOpml(bytes)
   const text = decodeText(bytes)
-  if (text.trimStart().startsWith('<')) return fromOpml(bytes)
   let value: unknown
   try {
-    value = JSON.parse(text)
+    value = parseExactJson(text)
   } catch (error) {
     throw new Problem(
       'invalid-pipe',

@@ -1,3 +1,4 @@
+import { losesDigits } from '../formats/numbers.ts'
 import { Problem } from '../problem.ts'
 import type { Value } from '../schema.ts'
 import { didYouMean } from '../suggest.ts'
@@ -24,6 +25,11 @@ export function resolveParams({ params = {} }: Pipe, given: Record<string, Value
 function asTypeOf(model: Value, value: Value): Value {
   if (model === null || value === null) return value
   const text = String(value)
+  if (typeof model === 'number' && losesDigits(text.trim()))
+    throw new Problem(
+      'invalid-request',
+      `${text} has more digits than a number can hold. Give its parameter a default that is text.`,
+    )
   if (typeof model === 'number')
     return text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : null
   if (typeof model === 'boolean') return text === 'true' || (text === 'false' ? false : null)

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { dirname, extname, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { Plugin } from 'esbuild'
+import { parseExactJson } from '../../formats/json.ts'
 import { decodeText } from '../../formats/text.ts'
 import { Problem } from '../../problem.ts'
 import { bytesOf, nameOf } from '../input.ts'
@@ -25,7 +26,7 @@ export function findConfig(): string {
 export async function loadConfig(file: string): Promise<unknown> {
   const bytes = await bytesOf(file)
   try {
-    if (file === '-' || file.endsWith('.json')) return JSON.parse(decodeText(bytes))
+    if (file === '-' || file.endsWith('.json')) return parseExactJson(decodeText(bytes))
     const { default: config } = await importFile(resolve(file))
     if (config !== undefined) return config
     throw new Error('It needs `export default defineConfig({ … })`.')

@@ -31,6 +31,7 @@ export const readOptions = z
   .strictObject({
     format: z.enum(['json', 'ndjson', 'csv']),
     delimiter: z.string(),
+    skip: digits,
     decimal: z.enum(['.', ',']),
     dateOrder: z.enum(['dmy', 'mdy']),
     epoch: z.enum(['s', 'ms']),

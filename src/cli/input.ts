@@ -6,13 +6,14 @@ import { decodeText } from '../formats/text.ts'
 import { Problem } from '../problem.ts'
 import type { Events, Schema } from '../schema.ts'
 import { UsageError } from './command.ts'
-import { doubtsAbout } from './doubts.ts'
-import { oneOf } from './flags.ts'
+import { encodingDoubts, totalDoubts, typeDoubts } from './doubts.ts'
+import { oneOf, wholeNumber } from './flags.ts'
 import { systemReason, warn } from './output.ts'
 
 export const READER_FLAGS = {
   format: { type: 'string' },
   delimiter: { type: 'string' },
+  skip: { type: 'string' },
   decimal: { type: 'string' },
   'date-order': { type: 'string' },
   epoch: { type: 'string' },
@@ -23,6 +24,7 @@ export const READER_FLAGS = {
 export const READER_HELP = `Reading files (each is worked out from the file unless it leaves a doubt):
   --format F           json, ndjson or csv
   --delimiter C        One character, or tab
+  --skip N             How many lines stand above the header
   --decimal MARK       . or ,
   --date-order ORDER   dmy or mdy
   --epoch UNIT         s or ms, for times written as numbers
@@ -31,7 +33,7 @@ export const READER_HELP = `Reading files (each is worked out from the file unle
 
 /** How the reader's messages name an option. */
 const OPTION_IN_MESSAGE =
-  /\b([Ss]et|option) (format|delimiter|decimal|dateOrder|epoch|charset|unknownColumns)\b/g
+  /\b([Ss]et|option) (format|delimiter|skip|decimal|dateOrder|epoch|charset|unknownColumns)\b/g
 
 type ReaderFlags = { [flag in keyof typeof READER_FLAGS]?: string }
 
@@ -41,6 +43,7 @@ export function readOptionsOf(flags: ReaderFlags): ReadOptions {
   return {
     format: choice('format', ['json', 'ndjson', 'csv']),
     delimiter: flags.delimiter,
+    skip: flags.skip === undefined ? undefined : wholeNumber('--skip', flags.skip, Number.MAX_SAFE_INTEGER),
     decimal: choice('decimal', ['.', ',']),
     dateOrder: choice('date-order', ['dmy', 'mdy']),
     epoch: choice('epoch', ['s', 'ms']),
@@ -64,8 +67,12 @@ export async function readFiles(
       const read = schema
         ? { schema, events: readEvents(bytes, schema, own) }
         : inferEvents(bytes, shape, own)
-      for (const doubt of schema ? [] : doubtsAbout(read.schema, read.events))
-        warn(`Warning: ${nameOf(file)}: ${doubt}`)
+      const doubts = [
+        ...encodingDoubts(bytes, options.charset),
+        ...(schema ? [] : typeDoubts(read.schema, read.events)),
+        ...totalDoubts(read.events),
+      ]
+      for (const doubt of doubts) warn(`Warning: ${nameOf(file)}: ${doubt}`)
       schema = read.schema
       all.deleted = all.deleted.concat(read.events.deleted.map((index) => index + all.rows.length))
       all.rows = all.rows.concat(read.events.rows)

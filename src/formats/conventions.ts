@@ -14,17 +14,21 @@ export interface Conventions {
   epoch?: 's' | 'ms'
   decimal(): DecimalMark | undefined
   dateOrder(): DateOrder | undefined
-  /** What a CSV column of numbers seems to hold in place of epoch milliseconds. */
+  /** What a column of numbers seems to hold in place of epoch milliseconds. */
   epochLookalike(): string | undefined
 }
 
+type Lookalike = [least: number, most: number, what: string]
+
 /** Read as milliseconds, each of these would give a wrong time and no error. */
-const LOOKALIKES: [number, number, string][] = [
+const LOOKALIKES: Lookalike[] = [
   [36_526, 54_789, "a spreadsheet's day number"],
   [19_000_101, 20_991_231, 'a date without separators'],
   [19_000_101_000_000, 20_991_231_235_959, 'a date without separators'],
   [631_152_000, 4_102_444_800, 'seconds since 1970'],
 ]
+/** Programs count from zero in tests and simulations, so only the commonest slip is looked for. */
+const JSON_LOOKALIKES: Lookalike[] = [[1_000_000_000, 4_102_444_800, 'seconds since 1970']]
 
 export function conventionsOf(grid: Grid, columns: Column[], options: ReadOptions): Conventions[] {
   const { rows, delimiter } = grid
@@ -47,7 +51,9 @@ export function conventionsOf(grid: Grid, columns: Column[], options: ReadOption
     // JSON has numbers of its own, so a string in a local spelling is taken only on request.
     decimal: () => options.decimal ?? (delimiter ? decimal(i) : undefined),
     dateOrder: () => options.dateOrder ?? dateOrder(i),
-    epochLookalike: once(() => (delimiter && !options.epoch ? lookalike(rows, i) : undefined)),
+    epochLookalike: once(() =>
+      options.epoch ? undefined : lookalike(rows, i, delimiter ? LOOKALIKES : JSON_LOOKALIKES),
+    ),
   }))
 }
 
@@ -64,11 +70,11 @@ function firstProof<T>(
   return undefined
 }
 
-function lookalike(rows: unknown[][], index: number): string | undefined {
+function lookalike(rows: unknown[][], index: number, kinds: Lookalike[]): string | undefined {
   const numbers = rows
     .map((row) => Number(row[index] ?? Number.NaN))
     .filter((number) => !Number.isNaN(number))
-  return LOOKALIKES.find(([least, most]) => numbers.every((number) => number >= least && number <= most))?.[2]
+  return kinds.find(([least, most]) => numbers.every((number) => number >= least && number <= most))?.[2]
 }
 
 function once<T>(compute: () => T): () => T {

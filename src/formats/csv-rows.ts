@@ -19,6 +19,8 @@ const Papa: { parse(text: string, config: Config): { data: string[][] } } = unty
 export interface CsvRow {
   cells: string[]
   line: number
+  /** The row as it is written. */
+  source: string
   /** A quote does not close, or text follows it. */
   badQuotes: boolean
 }
@@ -34,7 +36,7 @@ export function eachCsvRow(text: string, delimiter: string, visit: (row: CsvRow)
     fastMode: false,
     step({ data, errors, meta }, parser) {
       const source = text.slice(start, meta.cursor)
-      const row = { cells: unpad(data, source, delimiter), line, badQuotes: errors.length > 0 }
+      const row = { cells: unpad(data, source, delimiter), line, source, badQuotes: errors.length > 0 }
       start = meta.cursor
       for (let at = source.indexOf('\n'); at >= 0; at = source.indexOf('\n', at + 1)) line++
       if ((row.badQuotes || row.cells.some(Boolean)) && !visit(row)) parser.abort()

@@ -16,6 +16,10 @@ export interface CsvTable {
 /** Excel's way to state the delimiter. */
 const SEP_LINE = /^"?sep=([^"\n])"?[,;\t]*(?=\n)/i
 
+const MAYBE_TITLE = 'If the header is further down, set skip to the number of lines above it.'
+const NULS_IN_HEADER =
+  'the header holds NUL characters. If it is UTF-16, set charset to utf-16le or utf-16be.'
+
 export interface CsvOptions extends ReadOptions {
   /** Names for a file that has no header. Cells beyond them are dropped. */
   header?: string[]
@@ -25,10 +29,11 @@ export interface CsvOptions extends ReadOptions {
 
 export function readCsv(source: string, expected: string[], options: CsvOptions): CsvTable {
   const whole = withUnixLineEnds(source)
-  const text = whole.replace(SEP_LINE, '')
+  const text = withoutLines(whole.replace(SEP_LINE, ''), options.skip)
   const stated = checkDelimiter(options.delimiter) ?? SEP_LINE.exec(whole)?.[1]
-  const { delimiter, headerLine } = findLayout(text, expected, stated)
+  const { delimiter, headerLine } = findLayout(text, expected, { ...options, delimiter: stated })
   const given = options.header ?? []
+  const hasFormulas = text.includes('="')
   let named = given.length
   const table: CsvTable = {
     header: given,
@@ -49,12 +54,14 @@ export function readCsv(source: string, expected: string[], options: CsvOptions)
     }
     const used = cells.findLastIndex(Boolean) + 1
     if (named === 0) {
+      if (cells.some((cell) => cell.includes('\0'))) throw refusal(NULS_IN_HEADER, { line })
       table.header = cells
       named = used
     } else if ((cells.length < named && !options.shortRows) || (used > named && given.length === 0)) {
-      throw refusal(raggedCause(cells.slice(0, Math.max(used, named)), named, delimiter), { row, line })
+      const cause = raggedCause(cells.slice(0, Math.max(used, named)), named, delimiter)
+      throw refusal(row === 1 && used > named ? `${cause} ${MAYBE_TITLE}` : cause, { row, line })
     } else {
-      checkRowCount(table.rows.push(cells), options.maxRows)
+      checkRowCount(table.rows.push(hasFormulas ? cells.map(withoutFormula) : cells), options.maxRows)
       table.lines.push(line)
     }
     return true
@@ -64,6 +71,20 @@ export function readCsv(source: string, expected: string[], options: CsvOptions)
   const unnamed = (i: number) => (table.rows.some((cells) => cells[i]) ? `column_${i + 1}` : '')
   table.header = table.header.slice(0, named).map((name, i) => name.trim() || unnamed(i))
   return table
+}
+
+/** Blank lines stand in for the skipped ones, so that a refusal names the right line. */
+function withoutLines(text: string, count = 0): string {
+  let start = 0
+  for (let line = 0; line < count && start < text.length; line++) {
+    start = text.indexOf('\n', start) + 1 || text.length
+  }
+  return text.slice(0, start).replace(/[^\n]+/g, '') + text.slice(start)
+}
+
+/** Exports write `="007"` so that Excel keeps the zeros. */
+function withoutFormula(cell: string): string {
+  return /^="([^"]*)"$/.exec(cell)?.[1] ?? cell
 }
 
 function checkDelimiter(delimiter?: string): string | undefined {

@@ -35,11 +35,16 @@ const COMPACT = /^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)/
 /** The C library's form, which puts the year after the time. */
 const YEAR_LAST = /^([a-z]+ \d\d?) (\d\d?:.+) (\d{4})$/
 
-const NUMERIC = /^(?<first>\d\d?)(?<mark>[/.-])(?<second>\d\d?)\k<mark>(?<year>\d{4}|(?<=\/)\d\d)(?!\d)/
+/** As in Central Europe, 14. 3. 2025, and in Hungary and Korea, 2025. 3. 14. */
+const SPACED = /^(\d{1,4})\. (\d\d?)\. (\d{1,4})\.?(?= |$)/
+const EAST_ASIAN = /^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]/
+
+const NUMERIC =
+  /^(?<first>\d\d?)(?<mark>[/.-])(?<second>\d\d?)\k<mark>(?<year>\d{4}|(?<=\/|^\d\d.\d\d.)\d\d)(?!\d)/
 const DATES = [
   /^(?<year>\d{4})(?<mark>[/.-])(?<month>\d\d?)\k<mark>(?<day>\d\d?)(?!\d)/,
   /^(?<year>\d{4})[ /-](?<month>[a-z]{3,9})[ /-](?<day>\d\d?)(?!\d)/,
-  /^(?<day>\d\d?)(?:st|nd|rd|th|\.)?[ /-]?(?<month>[a-z]{3,9})\.?,?[ /-]?(?<year>\d{4}|\d\d(?!:))(?!\d)/,
+  /^(?<day>\d\d?)(?:st|nd|rd|th|\.)?(?: of |[ /-])?(?<month>[a-z]{3,9})\.?,?[ /-]?(?<year>\d{4}|\d\d(?!:))(?!\d)/,
   /^(?<month>[a-z]{3,9})\.?[ /-](?<day>\d\d?)(?:st|nd|rd|th)?,?[ /-](?<year>\d{4})(?!\d)/,
   NUMERIC,
 ]
@@ -60,12 +65,19 @@ export function provenDateOrder(text: string): DateOrder | undefined {
   return orders[0] === 'dmy' && NUMERIC.exec(tidy(text))?.groups?.year.length === 2 ? undefined : orders[0]
 }
 
+/** 10.11.12 is as likely to be a version, a time or a sort code, so it is a date only where one is expected. */
+export function mayBeCode(text: string): boolean {
+  return /^\d\d[.-]\d\d[.-]\d\d$/.test(text)
+}
+
 function tidy(text: string): string {
   return text
     .trim()
     .toLowerCase()
     .replace(/\s+/g, ' ')
     .replace(WEEKDAY, '')
+    .replace(SPACED, '$1.$2.$3')
+    .replace(EAST_ASIAN, '$1-$2-$3')
     .replace(COMPACT, '$1-$2-$3t$4:$5:$6')
     .replace(YEAR_LAST, '$1 $3 $2')
 }

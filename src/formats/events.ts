@@ -4,7 +4,7 @@ import { readCsv } from './csv.ts'
 import { sniffFormat } from './format.ts'
 import { arrange, fieldNames, type Source } from './grid.ts'
 import { type Hints, inferSchema, spellOutText } from './infer.ts'
-import { DELETED, nameFinder } from './names.ts'
+import { columnNames, DELETED, nameFinder } from './names.ts'
 import type { ReadOptions } from './options.ts'
 import { plainRows } from './plain.ts'
 import { readRecords } from './records.ts'
@@ -30,7 +30,8 @@ export function inferEvents(
   options: ReadOptions = {},
 ): { schema: Schema; events: Events } {
   const source = readSource(bytes, [], options)
-  const names = fieldNames(source)
+  const fields = fieldNames(source)
+  const names = 'header' in source ? columnNames(fields) : fields
   if (names.length === 0) throw refusal('The input has no columns to infer a schema from.')
   const grid = arrange(source, names, options)
   const schema = inferSchema(grid, names, hints, options)
@@ -46,7 +47,7 @@ export function toRecords(schema: Schema, events: Events): RowObject[] {
 }
 
 function readSource(bytes: Uint8Array, expected: string[], options: ReadOptions): Source {
-  const text = decodeText(bytes, options.charset)
+  const text = decodeText(bytes, options)
   if (!/\S/.test(text)) throw refusal('The input is empty.')
   const format = options.format ?? sniffFormat(text)
   if (format === 'csv') return readCsv(text, expected, options)

@@ -1,6 +1,6 @@
 import type { ColumnType, Schema } from '../schema.ts'
 import { didYouMean } from '../suggest.ts'
-import { DATE_ORDERS, parseDate } from './dates.ts'
+import { DATE_ORDERS, mayBeCode, parseDate } from './dates.ts'
 import type { Grid } from './grid.ts'
 import { nameFinder } from './names.ts'
 import { DECIMAL_MARKS, isPlainNumeral, losesDigits, toPlainNumeral } from './numbers.ts'
@@ -13,7 +13,7 @@ export interface Hints {
 }
 
 /** Digits that are a name and not a quantity: 007, a telephone number, an IP address. */
-const CODE = /^(?:[+-]?0\d|\+\d{7,}$|\d{1,3}(?:\.\d{1,3}){3}$)/
+const CODE = /^(?:[+-]?0\d|\+\d{7,}$|(?:(?:1?\d?\d|2[0-4]\d|25[0-5])(?:\.(?!$)|$)){4}$)/
 
 /** Gives each column the narrowest type that all its values fit. Text fits whatever is not nested. */
 export function inferSchema(grid: Grid, names: string[], hints: Hints, options: ReadOptions): Schema {
@@ -23,7 +23,10 @@ export function inferSchema(grid: Grid, names: string[], hints: Hints, options: 
     if (name === time) return { name, type: 'timestamp' as const }
     const values = grid.rows.map((row) => row[i]).filter((value) => value !== undefined && value !== null)
     if (values.length === 0) return { name, type: 'text' as const }
-    return { name, type: grid.delimiter ? typeOfCells(values as string[], options) : typeOfJson(values) }
+    return {
+      name,
+      type: grid.delimiter ? typeOfCells(values as string[], options) : typeOfJson(values, options),
+    }
   })
   return { columns, ...(time !== undefined && { time }), ...(key.length > 0 && { key }) }
 }
@@ -43,18 +46,19 @@ function resolveHint(hint: string, names: string[], role: string): string {
   throw refusal(`The input has no column ${show(hint)} to use as its ${role}.${advice}`)
 }
 
-function typeOfCells(cells: string[], { decimal }: ReadOptions): ColumnType {
+export function typeOfCells(cells: string[], options: ReadOptions): ColumnType {
   if (cells.every((cell) => /^(?:true|false)$/i.test(cell))) return 'boolean'
-  const marks = decimal ? [decimal] : DECIMAL_MARKS
+  const marks = options.decimal ? [options.decimal] : DECIMAL_MARKS
   if (marks.some((mark) => cells.every((cell) => isQuantity(cell, mark)))) return 'number'
-  return areDates(cells) ? 'timestamp' : 'text'
+  return areDates(cells, options) ? 'timestamp' : 'text'
 }
 
-function typeOfJson(values: unknown[]): ColumnType {
+function typeOfJson(values: unknown[], options: ReadOptions): ColumnType {
   if (values.some((value) => typeof value === 'object')) return 'json'
   if (values.every((value) => typeof value === 'boolean')) return 'boolean'
   // Strings alone were quoted on purpose, whatever digits they hold.
-  if (values.every((value) => typeof value === 'string')) return areDates(values) ? 'timestamp' : 'text'
+  if (values.every((value) => typeof value === 'string'))
+    return areDates(values, options) ? 'timestamp' : 'text'
   const isNumber = (value: unknown) =>
     typeof value === 'string' ? isPlainNumeral(value) && isQuantity(value, '.') : typeof value === 'number'
   return values.every(isNumber) ? 'number' : 'text'
@@ -65,7 +69,8 @@ function isQuantity(text: string, mark: DecimalMark): boolean {
   return numeral !== undefined && !losesDigits(numeral) && Number.isFinite(Number(numeral))
 }
 
-/** Dates in an order yet unknown count too: reading them then asks for the order. */
-function areDates(texts: string[]): boolean {
-  return DATE_ORDERS.some((order) => texts.every((text) => parseDate(text, order) !== null))
+/** Dates in an order yet unknown, or in both, count too: reading them then asks for the order. */
+function areDates(texts: string[], { dateOrder }: ReadOptions): boolean {
+  if (!dateOrder && texts.some(mayBeCode)) return false
+  return texts.every((text) => DATE_ORDERS.some((order) => parseDate(text, order) !== null))
 }

@@ -7,6 +7,8 @@ export interface ReadOptions {
   format?: Format
   charset?: string
   delimiter?: string
+  /** How many lines stand above a CSV file's header. */
+  skip?: number
   decimal?: DecimalMark
   dateOrder?: DateOrder
   epoch?: 's' | 'ms'

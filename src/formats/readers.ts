@@ -86,16 +86,16 @@ function readTimestamp(raw: unknown, conventions: Conventions): number {
   if (typeof raw !== 'string') throw new Unreadable('is not a timestamp.')
   const time = parseDate(raw)
   if (time !== null) return time
-  if (!isPlainNumeral(raw.trim())) return settleDate(raw, conventions)
-
-  const lookalike = conventions.epochLookalike()
-  if (!lookalike) return fromEpoch(Number(raw), conventions)
-  throw new Unreadable(
-    `looks like ${lookalike}. Write dates as 2024-01-31, or set epoch to s or ms if it counts from 1970.`,
-  )
+  return isPlainNumeral(raw.trim()) ? fromEpoch(Number(raw), conventions) : settleDate(raw, conventions)
 }
 
-function fromEpoch(count: number, { epoch }: Conventions): number {
+function fromEpoch(count: number, { epoch, epochLookalike }: Conventions): number {
+  const lookalike = epochLookalike()
+  if (lookalike) {
+    throw new Unreadable(
+      `looks like ${lookalike}. Write dates as 2024-01-31, or set epoch to s or ms if it counts from 1970.`,
+    )
+  }
   // 1.001 * 1000 falls just short of 1001, and the fraction is about to be dropped.
   const time = asTimestamp(epoch === 's' ? Number((count * 1000).toFixed(3)) : count)
   if (time !== null) return finite(time)

@@ -57,7 +57,7 @@ function isDelete(grid: Grid, index: number, schema: Schema): boolean {
   }
 }
 
-function located(error: unknown, grid: Grid, index: number, column: string, raw: unknown): unknown {
+export function located(error: unknown, grid: Grid, index: number, column: string, raw: unknown): unknown {
   return error instanceof Unreadable
     ? refusal(`${show(raw)} ${error.message}`, placeOf(grid, index, column))
     : error

@@ -21,18 +21,16 @@ const SIGNATURES: [number[], string][] = [
  */
 const NOT_WESTERN = /\P{ASCII}{4}|Ã[\u0080-\u00bf]|â€/u
 
-/** A byte-order mark outranks `charset`, as it does in browsers. */
-export function decodeText(bytes: Uint8Array, charset?: string): string {
+/** A byte-order mark outranks `charset`, as it does in browsers. Without `options` none can be advised. */
+export function decodeText(bytes: Uint8Array, options?: { charset?: string }): string {
   const kind = binaryKind(bytes)
   if (kind) throw refusal(`The input is ${kind}. Save it as CSV, JSON or NDJSON in UTF-8.`)
 
-  const known = byPrefix(BYTE_ORDER_MARKS, bytes) ?? charset ?? sniffUtf16(bytes)
+  const known = byPrefix(BYTE_ORDER_MARKS, bytes) ?? options?.charset ?? sniffUtf16(bytes)
   const text = decode(bytes, known ?? 'utf-8') ?? (known ? undefined : decodeWestern(bytes))
   if (text === undefined) {
-    throw refusal(
-      `The input is not valid ${known ?? 'UTF-8'}. Save it as UTF-8, or set charset to its encoding, ` +
-        'such as windows-1252, windows-1251 or shift_jis.',
-    )
+    const advice = ', or set charset to its encoding, such as windows-1252, windows-1251 or shift_jis'
+    throw refusal(`The input is not valid ${known ?? 'UTF-8'}. Save it as UTF-8${options ? advice : ''}.`)
   }
   return text.replace(/^\ufeff+/, '')
 }

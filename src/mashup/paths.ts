@@ -1,14 +1,16 @@
 import type { Item } from '../formats/feeds/item.ts'
+import { snakeCase } from '../formats/names.ts'
 
 export function isItem(value: unknown): value is Item {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
-/** The key that `name` means: itself, or else one that differs only in case. */
+/** The key that `name` means: itself, or else one that differs only in case, or else what a CSV header of that name gives. */
 function keyOf(holder: object, name: string): string | undefined {
   if (Object.hasOwn(holder, name)) return name
   const lower = name.toLowerCase()
-  return Object.keys(holder).find((key) => key.toLowerCase() === lower)
+  const key = Object.keys(holder).find((each) => each.toLowerCase() === lower)
+  return key ?? (name.includes(' ') && Object.hasOwn(holder, snakeCase(name)) ? snakeCase(name) : undefined)
 }
 
 /** Splits off the first step of a dotted path. A key that has dots in it is taken whole. */

@@ -87,6 +87,22 @@ test('a column with values and no name is named by its position', () => {
   expect(inferTypes(',a\n0,x\n1,y')).toEqual({ column_1: 'number', a: 'text' })
 })
 
+test.each([
+  ['Sales\nname,qty\nx,1', ['name', 'qty']],
+  ['Sales, by city\nname,qty\nx,1', ['name', 'qty']],
+  ['Sales report\nname,2024,2025\nx,1,2', ['2024', '2025', 'name']],
+  [',qty\nx,none\ny,1', ['column_1', 'qty']],
+  ['name, town\nx,y\nz,w', ['name', 'town']],
+])('the header of %j is found by its shape', (text, names) => {
+  expect(Object.keys(inferTypes(text))).toEqual(names)
+})
+
+test('UTF-16 that has no mark and does not begin in ASCII is refused until charset names it', () => {
+  const bytes = Buffer.from('Город,b\nx,1', 'utf16le')
+  expect(() => inferEvents(bytes, {})).toThrow(/set charset to utf-16le/)
+  expect(inferEvents(bytes, {}, { charset: 'utf-16le' }).events.rows).toEqual([['x', 1]])
+})
+
 test('a single column is not split at a delimiter that its header lacks', () => {
   expect(inferTypes('tags\na;b\nc;d')).toEqual({ tags: 'text' })
 })

@@ -34,7 +34,18 @@ test('a JSON integer too large for a double makes its column text, with every di
 
 test('an ambiguous column is refused, not left as text', () => {
   expect(() => inferTypes('day\n03/04/2025')).toThrow(/set dateOrder/)
+  expect(() => inferTypes('day\n13/04/2025\n04/13/2025')).toThrow(/Row 2 .*set dateOrder/)
   expect(() => inferTypes('a;b\n1,234;x')).toThrow(/set decimal/)
+})
+
+test('a header gives names that need no quotes, where it can', () => {
+  const names = ['Unit Price', 'CITY', 'userId', 'Cost (EUR)', 'T', 't', '__proto__']
+  expect(Object.keys(inferTypes(names.join()))).toEqual(['unit_price', 'city', ...names.slice(2)])
+})
+
+test('what may be a version or a time is a date only under dateOrder', () => {
+  expect(inferTypes('v\n09.30.00')).toEqual({ v: 'text' })
+  expect(inferTypes('v\n14.03.25', { dateOrder: 'dmy' })).toEqual({ v: 'timestamp' })
 })
 
 test('hints match in any case, and the time column may hold epoch numbers', () => {

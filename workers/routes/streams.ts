@@ -20,8 +20,8 @@ export const streams = new Routes('Streams', CHANNEL)
 
 const event = z.looseObject({}).describe("Values by column, of the stream's types")
 
-/** What clients send when they were told nothing. The format is then worked out from the body. */
-const VAGUE_TYPES = /^\s*(text\/plain|application\/(octet-stream|x-www-form-urlencoded)|$)/i
+/** What clients send when they were told nothing, and Windows for a CSV file. The format is then worked out from the body. */
+const VAGUE_TYPES = /^\s*(text\/plain|application\/(octet-stream|x-www-form-urlencoded|vnd\.ms-excel)|$)/i
 
 function describe(stream: StreamDefinition): object {
   const { id: _id, firstWidth: _width, revision: _revision, name, schema, ...settings } = stream

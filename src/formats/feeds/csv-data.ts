@@ -1,60 +1,105 @@
 import { LIMITS } from '../../limits.ts'
-import { conventionsOf } from '../conventions.ts'
+import type { Column, ColumnType } from '../../schema.ts'
+import { didYouMean } from '../../suggest.ts'
+import { formatTimestamp } from '../../values.ts'
+import { type Conventions, conventionsOf } from '../conventions.ts'
 import { type CsvTable, readCsv } from '../csv.ts'
-import { inferSchema } from '../infer.ts'
+import { typeOfCells } from '../infer.ts'
+import { columnNames, nameFinder } from '../names.ts'
+import { isPlainNumeral } from '../numbers.ts'
 import { READERS } from '../readers.ts'
-import { Unreadable } from '../refusal.ts'
-import { withUnixLineEnds } from '../text.ts'
+import { show } from '../refusal.ts'
+import { located } from '../rows.ts'
 import { badFeed, checkItemCount } from './bounds.ts'
 import type { Item, Reading } from './item.ts'
 
-export function readTable(
-  text: string,
-  { delimiter, skip = 0, columns }: Reading,
-  shortRows = true,
-): CsvTable {
-  const lines = withUnixLineEnds(text)
-  let start = 0
-  for (let line = 0; line < skip && start < lines.length; line++) {
-    start = lines.indexOf('\n', start) + 1 || lines.length
-  }
-  // Blank lines stand in for the skipped ones, so that a refusal names the right line.
-  const rest = lines.slice(0, start).replace(/[^\n]+/g, '') + lines.slice(start)
-  const maxRows = LIMITS.runItems
-  return readCsv(rest, [], { delimiter, header: columns, shortRows, maxRows })
+/** Under `epoch`, numbers are times if all lie between 2001 and 2100. */
+const EPOCH_RANGE_MS = [1e12, Date.UTC(2100, 0)]
+
+interface TableColumn extends Column {
+  /** An inferred type leaves a cell with no digit, such as `n/a`, as the text that it is. */
+  keepsWords: boolean
 }
 
-/** Numbers and booleans are typed by column. Dates stay text, and so do numbers that could be read two ways. */
-export function csvItems({ header, rows: cells, delimiter }: CsvTable): Item[] {
-  checkItemCount(cells.length)
+export function readTable(text: string, reading: Reading, shortRows = true): CsvTable {
+  const { delimiter, skip, columns, types = [] } = reading
+  const expected = types.map(([name]) => name)
+  return readCsv(text, expected, { delimiter, skip, header: columns, shortRows, maxRows: LIMITS.runItems })
+}
+
+/** Cells are read as those of any other CSV input are, and dates become ISO 8601. */
+export function csvItems({ header, rows: cells, lines, delimiter }: CsvTable, reading: Reading): Item[] {
+  checkSize(header, cells.length)
+  const { decimal, dateOrder, epoch } = reading
+  const names = distinct(reading.columns ? header : columnNames(header))
+  const rows = cells.map((row) => names.map((_, i) => row[i] || null))
+  const grid = { rows, marks: new Map(), lines, delimiter }
+  const columns = columnsOf(names, rows, reading)
+  const conventions = conventionsOf(grid, columns, { decimal, dateOrder, epoch })
+  return rows.map((row, index) => {
+    const fields = columns.map((column, i) => {
+      try {
+        return [column.name, valueIn(row[i], column, conventions[i])]
+      } catch (error) {
+        throw located(error, grid, index, column.name, row[i])
+      }
+    })
+    return Object.fromEntries(fields.filter(([name]) => name))
+  })
+}
+
+function checkSize(header: string[], rows: number): void {
+  checkItemCount(rows)
   if (header.length > LIMITS.columns) throw badFeed(`has more than ${LIMITS.columns} columns.`)
   // Every item repeats the names.
-  if (
-    header.length * cells.length > LIMITS.batchCells ||
-    header.join('').length * cells.length > LIMITS.runBytes
-  ) {
+  if (header.length * rows > LIMITS.batchCells || header.join('').length * rows > LIMITS.runBytes)
     throw badFeed('has too many rows for its columns.')
-  }
-  const names = distinct(header)
-  const rows = cells.map((row) => names.map((_, i) => row[i] || null))
-  const grid = { rows, marks: new Map(), delimiter }
-  const { columns } = inferSchema(grid, names, {}, {})
-  const conventions = conventionsOf(grid, columns, {})
-  const values = columns.map(({ type }, i) => {
-    const texts = rows.map((row) => row[i])
-    if (type !== 'number' && type !== 'boolean') return texts
-    try {
-      return texts.map((text) => (text === null ? null : READERS[type](text, conventions[i])))
-    } catch (error) {
-      if (error instanceof Unreadable) return texts
-      throw error
-    }
-  })
-  return rows.map((_, row) =>
-    Object.fromEntries(names.flatMap((name, i) => (name ? [[name, values[i][row]]] : []))),
-  )
 }
 
 function distinct(header: string[]): string[] {
   return header.map((name, i) => (name && header.indexOf(name) < i ? `${name}_${i + 1}` : name))
+}
+
+function columnsOf(names: string[], rows: (string | null)[][], reading: Reading): TableColumn[] {
+  const find = nameFinder(names)
+  const stated = new Map<number, ColumnType>()
+  for (const [name, type] of reading.types ?? []) {
+    if (find(name) < 0)
+      throw badFeed(`has no column ${show(name)}, which types names.${didYouMean(name, names)}`)
+    stated.set(find(name), type)
+  }
+  return names.map((name, i) => {
+    const type =
+      stated.get(i) ??
+      inferType(
+        rows.flatMap((row) => row[i] ?? []),
+        reading,
+      )
+    return { name, type, keepsWords: !stated.has(i) && type !== 'boolean' }
+  })
+}
+
+function inferType(cells: string[], { decimal, dateOrder, epoch }: Reading): ColumnType {
+  if (cells.length === 0) return 'text'
+  const figures = cells.filter(hasDigit)
+  const deciding = figures.length * 2 >= cells.length ? figures : cells
+  const type = typeOfCells(deciding, { decimal, dateOrder })
+  const isTime = (cell: string): boolean => {
+    const time = Number(cell) * (epoch === 's' ? 1000 : 1)
+    return time >= EPOCH_RANGE_MS[0] && time < EPOCH_RANGE_MS[1]
+  }
+  return epoch && type === 'number' && deciding.every(isTime) ? 'timestamp' : type
+}
+
+function valueIn(cell: string | null, { type, keepsWords }: TableColumn, conventions: Conventions): unknown {
+  if (cell === null || type === 'text' || (keepsWords && !hasDigit(cell))) return cell
+  const value = READERS[type](cell, conventions)
+  if (type !== 'timestamp') return value
+  const time = formatTimestamp(value as number)
+  // A day stays a day, so that `day = '2025-03-04'` holds of it.
+  return cell.includes(':') || isPlainNumeral(cell) ? time : time.replace('T00:00:00.000Z', '')
+}
+
+function hasDigit(cell: string): boolean {
+  return /\d/.test(cell)
 }

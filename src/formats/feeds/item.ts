@@ -1,10 +1,16 @@
+import type { ColumnType } from '../../schema.ts'
+import type { ReadOptions } from '../options.ts'
+
 /** What flows through a pipe: a feed's item, or any other JSON object. */
 export type Item = Record<string, unknown>
 
 export const DOCUMENT_FORMATS = ['feed', 'json', 'csv', 'xml', 'page', 'links'] as const
 
+export const CELL_TYPES = ['text', 'number', 'boolean', 'timestamp'] as const satisfies ColumnType[]
+
 /** How to turn a fetched document into items. */
-export interface Reading {
+export interface Reading
+  extends Pick<ReadOptions, 'charset' | 'delimiter' | 'skip' | 'decimal' | 'dateOrder' | 'epoch'> {
   /**
    * Worked out from the document when absent. `feed` is RSS, Atom, JSON Feed or OPML; `json` takes in
    * GeoJSON; `page` gives a web page's text as `content`; `links` gives the feeds that a page links to.
@@ -12,10 +18,9 @@ export interface Reading {
   format?: (typeof DOCUMENT_FORMATS)[number]
   /** For `json` and `xml`: the dotted path to the items. */
   path?: string
-  /** For `csv`: the separator, how many leading rows to skip, and names to use in place of a header. */
-  delimiter?: string
-  skip?: number
+  /** For `csv`: names to use in place of a header, and the columns whose type is not to be inferred. */
   columns?: string[]
+  types?: [string, (typeof CELL_TYPES)[number]][]
   /** For `page`: only what lies between these two texts, and an item for each part between `separator`s. */
   from?: string
   to?: string

@@ -1,11 +1,12 @@
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
+import type { CsvTable } from '../csv.ts'
 import { formatOf, sniffFormat } from '../format.ts'
 import { isObject } from '../json.ts'
 import { show, Unreadable } from '../refusal.ts'
 import { badFeed, checkMarkup } from './bounds.ts'
 import { csvItems, readTable } from './csv-data.ts'
-import { decodeDocument } from './encoding.ts'
+import { checkEncoding, decodeDocument } from './encoding.ts'
 import type { Document, Reading } from './item.ts'
 import { jsonItems, parseJsonDocument } from './json-data.ts'
 import { isJsonFeed, readJsonFeed } from './json-feed.ts'
@@ -33,7 +34,7 @@ const EXPECTED = { feed: 'a feed', json: 'JSON', xml: 'XML' }
 export function readDocument(bytes: Uint8Array, source: Source, reading: Reading = {}): Document {
   if (bytes.length > LIMITS.feedBytes) throw badFeed(`is larger than ${LIMITS.feedBytes} bytes.`)
   try {
-    return readText(decodeDocument(bytes, source.contentType), source, reading)
+    return readBytes(bytes, source, reading)
   } catch (error) {
     if (error instanceof Unreadable) throw badFeed(error.message)
     if (!(error instanceof Problem) || error.code === 'bad-feed') throw error
@@ -42,14 +43,20 @@ export function readDocument(bytes: Uint8Array, source: Source, reading: Reading
   }
 }
 
-function readText(text: string, source: Source, reading: Reading): Document {
-  const { format, path } = reading
+function readBytes(bytes: Uint8Array, source: Source, reading: Reading): Document {
+  const { format, path, charset } = reading
+  const text = decodeDocument(bytes, source.contentType, charset)
+  const asCsv = (stated: boolean): Document => {
+    const table = tableIn(text, reading, stated)
+    checkEncoding(bytes, source.contentType, charset)
+    return { items: csvItems(table, reading) }
+  }
   const base = new Base(source.url)
   if (format === 'page') return { items: pageItems(text, reading) }
   if (format === 'links') return { items: linkItems(text, base) }
   if (!/\S/.test(text)) throw badFeed('is empty.')
   if (PAGE_START.test(text) && !(format === 'xml' && path)) throw badFeed(A_PAGE)
-  if (format === 'csv') return readCsvDocument(text, reading, true)
+  if (format === 'csv') return asCsv(true)
   if (format === 'json') return { items: jsonItems(parseJsonDocument(text), path) }
   if (/^\s*</.test(text)) return readXml(text, base, reading)
   if (format !== 'xml' && sniffFormat(text) === 'json') return readJson(text, base, reading)
@@ -57,7 +64,7 @@ function readText(text: string, source: Source, reading: Reading): Document {
   if (FEED_START.test(text.slice(0, HEAD_LENGTH)) && !saysCsv(source, reading))
     return readXml(text, base, reading)
   if (format) throw badFeed(`is not ${EXPECTED[format]}: it begins ${show(text.trim())}.`)
-  return readCsvDocument(text, reading, saysCsv(source, reading))
+  return asCsv(saysCsv(source, reading))
 }
 
 function readXml(text: string, base: Base, { format, path }: Reading): Document {
@@ -83,18 +90,18 @@ function readJson(text: string, base: Base, { format, path }: Reading): Document
   return { items: jsonItems(value, path) }
 }
 
-function saysCsv({ url, contentType = '' }: Source, { delimiter, skip, columns }: Reading): boolean {
+function saysCsv({ url, contentType = '' }: Source, { delimiter, skip, columns, types }: Reading): boolean {
   const labels = [contentType, url.split(/[?#]/, 1)[0]]
-  return Boolean(delimiter || skip || columns) || labels.some((label) => formatOf(label) === 'csv')
+  return Boolean(delimiter || skip || columns || types) || labels.some((label) => formatOf(label) === 'csv')
 }
 
 /** Any text is a table of one column, so text that nothing calls CSV has to look the part. */
-function readCsvDocument(text: string, reading: Reading, stated: boolean): Document {
+function tableIn(text: string, reading: Reading, stated: boolean): CsvTable {
+  if (stated) return readTable(text, reading)
   if (text.includes('\0')) throw badFeed('is not text.')
-  if (stated) return { items: csvItems(readTable(text, reading)) }
   try {
     const table = readTable(text, reading, false)
-    if (table.header.length > 1 && table.rows.length > 0) return { items: csvItems(table) }
+    if (table.header.length > 1 && table.rows.length > 0) return table
   } catch (error) {
     if (!(error instanceof Problem) || error.code !== 'invalid-batch') throw error
   }

@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import { DOCUMENT_FORMATS } from '../../formats/feeds/item.ts'
-import { count, defineOperator, setting, text } from './operator.ts'
+import { CELL_TYPES, DOCUMENT_FORMATS } from '../../formats/feeds/item.ts'
+import { count, defineOperator, fields, setting, text } from './operator.ts'
 
 const address = z.string().regex(/^https?:\/\/\S/i, 'Expected a URL that starts with http:// or https://')
 
@@ -11,9 +11,14 @@ export const fetch = defineOperator(
     limit: count.optional(),
     format: z.enum(DOCUMENT_FORMATS).optional(),
     path: text.optional(),
+    charset: z.string().optional(),
     delimiter: z.string().optional(),
     skip: z.int().min(0).optional(),
     columns: z.array(z.string()).optional(),
+    types: fields(z.enum(CELL_TYPES)).optional(),
+    decimal: z.enum(['.', ',']).optional(),
+    dateOrder: z.enum(['dmy', 'mdy']).optional(),
+    epoch: z.enum(['s', 'ms']).optional(),
     from: text.optional(),
     to: text.optional(),
     separator: text.optional(),

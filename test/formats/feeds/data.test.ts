@@ -34,15 +34,29 @@ describe('JSON', () => {
 })
 
 describe('CSV', () => {
-  it('types numbers by column, and leaves codes and dates as text', () => {
-    expect(itemsOf('code;price;day\n007;1,5;03/04/2025\n12;;04/04/2025')).toEqual([
-      { code: '007', price: 1.5, day: '03/04/2025' },
-      { code: '12', price: null, day: '04/04/2025' },
+  it('types numbers by column, and dates too, and leaves codes as text', () => {
+    expect(itemsOf('code;price;day\n007;1,5;03/04/2025\n12;;14/04/2025')).toEqual([
+      { code: '007', price: 1.5, day: '2025-04-03' },
+      { code: '12', price: null, day: '2025-04-14' },
     ])
   })
 
-  it('leaves as text a number that could be read two ways', () => {
-    expect(itemsOf('a;b\n1,234;x')).toEqual([{ a: '1,234', b: 'x' }])
+  it('reads the figures of a column that has words among them', () => {
+    expect(itemsOf('a;b\n1.234;x\nn/a;y\n2,5;1').map(({ a, b }) => [a, b])).toEqual([
+      [1234, 'x'],
+      ['n/a', 'y'],
+      [2.5, '1'],
+    ])
+  })
+
+  it('takes the types that it is told, and holds the cells to them', () => {
+    const types = Object.entries({ Version: 'text', ok: 'boolean', day: 'text' })
+    expect(itemsOf('version,ok,day\n1.10,yes,03/04/2025', { types })).toEqual([
+      { version: '1.10', ok: true, day: '03/04/2025' },
+    ])
+    expect(refusalOf('a,b\nn/a,1', { types: [['a', 'number']] })).toMatch(/Row 1 .* is not a number/)
+    expect(refusalOf('day,b\n45306,1', { types: [['day', 'timestamp']] })).toMatch(/day number/)
+    expect(refusalOf('price,b\n1,1', { types: [['prise', 'text']] })).toMatch(/Did you mean "price"/)
   })
 
   it('skips rows, and takes names in place of a header', () => {

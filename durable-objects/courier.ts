@@ -1,19 +1,14 @@
-import { DurableObject } from 'cloudflare:workers'
 import { Courier as Logic } from '../src/edge/courier/courier.ts'
-import { type Answer, answer, platformOf } from './host.ts'
-import type { Env } from './peers.ts'
+import type { Platform } from '../src/edge/platform.ts'
+import { Hosted } from './hosted.ts'
+import { networkOf } from './peers.ts'
 
-export class Courier extends DurableObject<Env> {
-  readonly logic = new Logic(platformOf(this.ctx), {
-    fetch: (url, init) => fetch(url, init),
-    allowed: this.env.EBBCAST_ALLOW_PRIVATE ?? '',
-  })
-
-  call(method: string, args: unknown[]): Promise<Answer> {
-    return answer(this.logic, method, args)
+export class Courier extends Hosted<Logic> {
+  protected start(platform: Platform): Logic {
+    return new Logic(platform, networkOf(this.env))
   }
 
-  override alarm(): Promise<void> {
-    return this.logic.deliver()
+  protected override onAlarm(logic: Logic): Promise<void> {
+    return logic.deliver()
   }
 }

@@ -1,8 +1,8 @@
+import { type Answer, answer } from '../src/edge/answer.ts'
 import { clock } from '../src/edge/clock.ts'
 import type { Element } from '../src/elements/define.ts'
 import { Runner } from '../src/elements/runner.ts'
 import { Problem } from '../src/problem.ts'
-import { type Answer, answer } from './host.ts'
 
 let bundled = new Runner([], clock)
 

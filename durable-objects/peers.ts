@@ -1,9 +1,10 @@
 import { proxyDurable } from 'itty-durable'
+import { type Answer, unwrapped } from '../src/edge/answer.ts'
 import type { Peers } from '../src/edge/peers.ts'
 import type { Remote } from '../src/edge/platform.ts'
+import type { Network } from '../src/mashup/download.ts'
 import { Problem } from '../src/problem.ts'
 import { callElements } from './elements.ts'
-import type { Answer } from './host.ts'
 
 const ATTEMPTS = 3
 const BACKOFF_MS = 50
@@ -29,10 +30,8 @@ export function peersOf(env: Env): Peers {
   return {
     directory: () => remote(native(env.DIRECTORY, 'directory')),
     settings: (channel) =>
-      remote((method, args) =>
-        proxyDurable(env.SETTINGS)
-          .get(channel, { parse: true })
-          [method](...args),
+      remote(async (method, args) =>
+        unwrapped(await proxyDurable(env.SETTINGS).get(channel, { parse: true }).call(method, args)),
       ),
     catalog: (channel) => remote(native(env.CATALOG, channel)),
     stream: (channel, id) => remote(native(env.STREAM, `${channel}/${id}`)),
@@ -48,6 +47,10 @@ export function peersOf(env: Env): Peers {
   }
 }
 
+export function networkOf(env: Env): Network {
+  return { fetch: (url, init) => fetch(url, init), allowed: env.EBBCAST_ALLOW_PRIVATE ?? '' }
+}
+
 type Call = (method: string, args: unknown[]) => Promise<unknown>
 
 /** A stub is made for each call: one that has failed stays broken, and none may outlive its request. */
@@ -58,11 +61,6 @@ function native(namespace: DurableObjectNamespace, name: string): Call {
     }
     return unwrapped(await stub.call(method, args))
   }
-}
-
-function unwrapped(answer: Answer): unknown {
-  if ('problem' in answer) throw Problem.from(answer.problem)
-  return answer.value
 }
 
 function remote<T>(call: Call): Remote<T> {

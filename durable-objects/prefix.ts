@@ -1,12 +1,10 @@
-import { DurableObject } from 'cloudflare:workers'
+import type { Peers } from '../src/edge/peers.ts'
+import type { Platform } from '../src/edge/platform.ts'
 import { Prefix as Logic } from '../src/edge/prefix/prefix.ts'
-import { type Answer, answer, platformOf } from './host.ts'
-import { type Env, peersOf } from './peers.ts'
+import { Hosted } from './hosted.ts'
 
-export class Prefix extends DurableObject<Env> {
-  readonly logic = new Logic(platformOf(this.ctx), peersOf(this.env))
-
-  call(method: string, args: unknown[]): Promise<Answer> {
-    return answer(this.logic, method, args)
+export class Prefix extends Hosted<Logic> {
+  protected start(platform: Platform, peers: Peers): Logic {
+    return new Logic(platform, peers)
   }
 }

@@ -1,22 +1,19 @@
-import { DurableObject } from 'cloudflare:workers'
+import type { Platform } from '../src/edge/platform.ts'
 import type { Wish } from '../src/edge/relay/groups.ts'
 import { Relay as Logic } from '../src/edge/relay/relay.ts'
-import { type Answer, answer, platformOf } from './host.ts'
-import type { Env } from './peers.ts'
+import { Hosted } from './hosted.ts'
 
 /** How the gateway tells a Relay what a new socket is for. */
 export const SEAT_HEADER = 'ebbcast-seat'
 
-export class Relay extends DurableObject<Env> {
-  readonly logic = new Logic(platformOf(this.ctx), () =>
-    this.ctx
-      .getWebSockets()
-      .filter((socket) => socket.readyState === WebSocket.OPEN)
-      .map((socket) => [socket, socket.deserializeAttachment() as Wish]),
-  )
-
-  call(method: string, args: unknown[]): Promise<Answer> {
-    return answer(this.logic, method, args)
+export class Relay extends Hosted<Logic> {
+  protected start(platform: Platform): Logic {
+    return new Logic(platform, () =>
+      this.ctx
+        .getWebSockets()
+        .filter((socket) => socket.readyState === WebSocket.OPEN)
+        .map((socket) => [socket, socket.deserializeAttachment() as Wish]),
+    )
   }
 
   override fetch(request: Request): Response {
@@ -40,7 +37,7 @@ export class Relay extends DurableObject<Env> {
     this.logic.closed(socket)
   }
 
-  override alarm(): Promise<void> {
-    return this.logic.flush()
+  protected override onAlarm(logic: Logic): Promise<void> {
+    return logic.flush()
   }
 }

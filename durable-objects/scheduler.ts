@@ -1,16 +1,14 @@
-import { DurableObject } from 'cloudflare:workers'
+import type { Peers } from '../src/edge/peers.ts'
+import type { Platform } from '../src/edge/platform.ts'
 import { Scheduler as Logic } from '../src/edge/scheduler/scheduler.ts'
-import { type Answer, answer, platformOf } from './host.ts'
-import { type Env, peersOf } from './peers.ts'
+import { Hosted } from './hosted.ts'
 
-export class Scheduler extends DurableObject<Env> {
-  readonly logic = new Logic(platformOf(this.ctx), peersOf(this.env))
-
-  call(method: string, args: unknown[]): Promise<Answer> {
-    return answer(this.logic, method, args)
+export class Scheduler extends Hosted<Logic> {
+  protected start(platform: Platform, peers: Peers): Logic {
+    return new Logic(platform, peers)
   }
 
-  override alarm(): Promise<void> {
-    return this.logic.publishDue()
+  protected override onAlarm(logic: Logic): Promise<void> {
+    return logic.publishDue()
   }
 }

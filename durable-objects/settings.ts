@@ -1,30 +1,21 @@
 import { createDurable } from 'itty-durable'
-import {
-  type ChannelSettings,
-  DEFAULT_SETTINGS,
-  type RevisedSettings,
-  SETTINGS_FORMAT,
-} from '../src/edge/settings.ts'
+import { type Answer, answer } from '../src/edge/answer.ts'
+import { type SettingsKeeper, type SettingsRecord, SettingsStore } from '../src/edge/settings-store.ts'
 
 /** A channel's settings. itty-durable carries arguments as JSON in a header and stores one blob, which suits only this. */
-export class Settings extends createDurable() {
-  format = SETTINGS_FORMAT
-  revision = 0
-  chosen: Partial<ChannelSettings> = {}
+export class Settings extends createDurable() implements SettingsKeeper {
+  record?: SettingsRecord
 
-  read(): RevisedSettings {
-    return { ...DEFAULT_SETTINGS, ...this.chosen, revision: this.revision }
+  call(method: string, args: unknown[]): Promise<Answer> {
+    return answer(new SettingsStore(this), method, args)
   }
 
-  async write(changes: Partial<ChannelSettings>, replace: boolean): Promise<RevisedSettings> {
-    this.chosen = replace ? changes : { ...this.chosen, ...changes }
-    this.revision++
+  async save(record: SettingsRecord): Promise<void> {
+    this.record = record
     await this.persist()
-    return this.read()
   }
 
-  async erase(): Promise<boolean> {
+  async erase(): Promise<void> {
     await this.destroy({ reset: true })
-    return true
   }
 }

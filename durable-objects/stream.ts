@@ -1,16 +1,13 @@
-import { DurableObject } from 'cloudflare:workers'
+import type { Platform } from '../src/edge/platform.ts'
 import { Stream as Logic } from '../src/edge/stream/stream.ts'
-import { type Answer, answer, platformOf } from './host.ts'
-import type { Env } from './peers.ts'
+import { Hosted } from './hosted.ts'
 
-export class Stream extends DurableObject<Env> {
-  readonly logic = new Logic(platformOf(this.ctx))
-
-  call(method: string, args: unknown[]): Promise<Answer> {
-    return answer(this.logic, method, args)
+export class Stream extends Hosted<Logic> {
+  protected start(platform: Platform): Logic {
+    return new Logic(platform)
   }
 
-  override alarm(): void {
-    this.logic.trim()
+  protected override onAlarm(logic: Logic): void {
+    logic.trim()
   }
 }

@@ -43,6 +43,10 @@ export const LIMITS = {
   stepBytes: 16 * MB,
   keyframeBytes: 8 * MB,
 
+  /** Exports and imports under way in a deployment, and how long one may be left alone. */
+  transfers: 100,
+  transferMs: 3_600_000,
+
   channelStreams: 1000,
   channelNamedQueries: 1000,
   channelQueries: 10_000,

@@ -4,6 +4,7 @@ const STATUS = {
   'invalid-sql': 400,
   'invalid-pipe': 400,
   'invalid-job': 400,
+  'invalid-export': 400,
   unauthorized: 401,
   forbidden: 403,
   'not-found': 404,
@@ -32,6 +33,7 @@ const STATUS = {
   'bad-feed': 502,
   unavailable: 503,
   'not-configured': 503,
+  'newer-format': 503,
 } as const
 
 export type ProblemCode = keyof typeof STATUS
@@ -66,4 +68,8 @@ export class Problem extends Error {
   toJSON(): ProblemBody {
     return { status: this.status, code: this.code, detail: this.message, ...this.members }
   }
+}
+
+export function isProblem(error: unknown, ...codes: ProblemCode[]): error is Problem {
+  return error instanceof Problem && codes.includes(error.code)
 }

@@ -1,5 +1,5 @@
 import { WorkerEntrypoint } from 'cloudflare:workers'
-import { type Answer, answer } from '../durable-objects/host.ts'
+import { type Answer, answer } from '../src/edge/answer.ts'
 import { clock } from '../src/edge/clock.ts'
 import type { Element } from '../src/elements/define.ts'
 import { Runner } from '../src/elements/runner.ts'

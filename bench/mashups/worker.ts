@@ -1,5 +1,5 @@
-import type { Answer } from '../../durable-objects/host.ts'
 import { Mashup as RealMashup } from '../../durable-objects/mashup.ts'
+import type { Answer } from '../../src/edge/answer.ts'
 import type { Assignment } from '../../src/edge/mashup.ts'
 
 export * from '../../workers/index.ts'

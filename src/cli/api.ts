@@ -11,6 +11,7 @@ const FIRST_BACKOFF_MS = 200
 const MAX_BACKOFF_MS = 30_000
 /** The longest that Ebbcast asks for. No answer, however odd, keeps a command waiting for longer. */
 const MOST_ASKED_MS = 60_000
+const PASSING: ProblemCode[] = ['overloaded', 'unavailable']
 
 export const SERVER_FLAGS = {
   channel: { type: 'string' },
@@ -109,38 +110,56 @@ export class DeploymentApi<S extends Server = Server> {
   /** Posts JSON until it is answered. All attempts carry one Idempotency-Key, so it counts once. */
   postOnce<T>(path: string, json: string, onRetry?: (problem: Problem) => void): Promise<T> {
     const headers = { 'idempotency-key': crypto.randomUUID() }
-    return retrying(() => this.#send('POST', path, json, headers), ['overloaded', 'unavailable'], onRetry)
+    return retrying(() => this.#send('POST', path, json, headers), PASSING, onRetry)
+  }
+
+  /** For a route that may be given the same text again. */
+  postRepeatedly<T>(path: string, text: string, type: string): Promise<T> {
+    return retrying(() => this.#send('POST', path, text, { 'content-type': type }), PASSING)
+  }
+
+  /** An answer of the given type, which may take any time to read. */
+  download(path: string, type: string): Promise<AsyncIterable<Uint8Array>> {
+    return retrying(async () => {
+      const response = await this.#fetch(path, {})
+      if (response.ok && response.body && response.headers.get('content-type') === type) return response.body
+      throw this.#refusal(response, await response.text())
+    }, PASSING)
   }
 
   async #send<T>(method: string, path: string, body?: string | Uint8Array, headers?: object): Promise<T> {
-    const { url, token } = this.target
-    let response: Response
-    let text: string
-    try {
-      response = await fetch(this.urlOf(path), {
-        method,
-        body,
-        headers: {
-          'content-type': 'application/json',
-          ...(token && { authorization: `Bearer ${token}` }),
-          ...headers,
-        },
-        signal: AbortSignal.timeout(this.#timeoutMs),
-      })
-      text = await response.text()
-    } catch (error) {
-      throw unreachable(url, error)
-    }
+    const response = await this.#fetch(path, {
+      method,
+      body,
+      headers: { 'content-type': 'application/json', ...headers },
+      signal: AbortSignal.timeout(this.#timeoutMs),
+    })
+    const text = await response.text().catch(this.#unreachable)
     if (response.status === 204) return undefined as T
-    const type = response.headers.get('content-type') ?? ''
-    if (response.ok && type.includes('application/json')) return JSON.parse(text) as T
+    if (response.ok && response.headers.get('content-type')?.includes('application/json'))
+      return JSON.parse(text) as T
+    throw this.#refusal(response, text)
+  }
 
-    const retryAfterMs = Number(response.headers.get('retry-after')) * 1000
-    if (type.includes('problem+json'))
-      throw withAdvice(Problem.from({ ...(JSON.parse(text) as ProblemBody), retryAfterMs }))
+  #fetch(path: string, init: RequestInit): Promise<Response> {
+    const { token } = this.target
+    const headers = { ...init.headers, ...(token && { authorization: `Bearer ${token}` }) }
+    return fetch(this.urlOf(path), { ...init, headers }).catch(this.#unreachable)
+  }
+
+  readonly #unreachable = (error: unknown): never => {
+    throw unreachable(this.target.url, error)
+  }
+
+  #refusal({ status, headers }: Response, text: string): Problem {
+    const retryAfterMs = Number(headers.get('retry-after')) * 1000
+    if (headers.get('content-type')?.includes('problem+json'))
+      return withAdvice(Problem.from({ ...(JSON.parse(text) as ProblemBody), retryAfterMs }))
     // A proxy in front of the Worker has no problem details to give.
-    const code = [429, 502, 503, 504].includes(response.status) ? 'unavailable' : 'corrupt-data'
-    throw new Problem(code, `${url} answered ${response.status}, and not as Ebbcast does.`, { retryAfterMs })
+    const code = [429, 502, 503, 504].includes(status) ? 'unavailable' : 'corrupt-data'
+    return new Problem(code, `${this.target.url} answered ${status}, and not as Ebbcast does.`, {
+      retryAfterMs,
+    })
   }
 }
 

@@ -20,6 +20,8 @@ const COMMANDS = new Map<string, () => Promise<Command>>([
   ['cost', async () => (await import('./commands/cost.ts')).cost],
   ['plan', async () => (await import('./commands/plan.ts')).plan],
   ['token', async () => (await import('./commands/token.ts')).token],
+  ['export', async () => (await import('./commands/export.ts')).exportChannel],
+  ['import', async () => (await import('./commands/import.ts')).importChannel],
   ['types', async () => (await import('./commands/types.ts')).types],
 ])
 

@@ -1,5 +1,7 @@
 import { Problem } from '../problem.ts'
-import type { ChannelKey } from './peers.ts'
+import { invalidExport } from './archive/file.ts'
+import { TRANSFERS_TABLE, type Transfer, Transfers } from './archive/transfers.ts'
+import { type ChannelKey, type ChannelRef, keyOf, refOf } from './peers.ts'
 import type { Platform } from './platform.ts'
 import { Store } from './store.ts'
 import type { Format } from './types/format.ts'
@@ -12,29 +14,25 @@ const MIGRATIONS = [
     'CREATE TABLE doomed (key TEXT PRIMARY KEY) WITHOUT ROWID',
     TYPES_TABLE,
   ],
+  [TRANSFERS_TABLE],
 ]
 
 /** One run of the cron visits them all. */
 const MAX_CHANNELS = 1000
 
-export interface ChannelRef {
-  name: string
-  incarnation: string
-}
-
-export function keyOf({ name, incarnation }: ChannelRef): ChannelKey {
-  return `${name}/${incarnation}`
-}
-
 /** The list of channels, the deleted ones whose objects still hold storage, and the types that they share. */
 export class Directory {
+  readonly #platform: Platform
   readonly #store: Store
+  readonly #transfers: Transfers
   readonly #registry: Registry
 
   constructor(platform: Platform) {
+    this.#platform = platform
     this.#store = new Store(platform.db, MIGRATIONS)
     this.#store.create()
     this.#registry = new Registry(this.#store)
+    this.#transfers = new Transfers(this.#store)
   }
 
   list(): ChannelRef[] {
@@ -57,13 +55,7 @@ export class Directory {
 
   /** `incarnation` is used only if the channel is new. */
   ensure(name: string, incarnation: string): ChannelRef {
-    const [{ others }] = this.#store.exec<{ others: number }>(
-      'SELECT count(*) AS others FROM channels WHERE name <> ?',
-      name,
-    )
-    if (others >= MAX_CHANNELS) {
-      throw new Problem('limit-exceeded', `A deployment may have at most ${MAX_CHANNELS} channels.`)
-    }
+    this.#checkRoom(name)
     this.#store.exec('INSERT OR IGNORE INTO channels VALUES (?, ?)', name, incarnation)
     return this.get(name)
   }
@@ -86,6 +78,41 @@ export class Directory {
 
   forget(key: ChannelKey): void {
     this.#store.exec('DELETE FROM doomed WHERE key = ?', key)
+  }
+
+  noteTransfer(transfer: Transfer): void {
+    this.#transfers.put(transfer, this.#platform.now())
+  }
+
+  keepTransfer(id: string): Transfer | undefined {
+    return this.#transfers.keep(id, this.#platform.now())
+  }
+
+  expiredTransfers(): Transfer[] {
+    return this.#transfers.expired(this.#platform.now())
+  }
+
+  forgetTransfer(id: string): void {
+    this.#transfers.delete(id)
+  }
+
+  /** Refuses now what `finishImport` would, so that nobody sends a large file in vain. */
+  beginImport(transfer: Transfer): void {
+    this.#checkImport(transfer)
+    this.noteTransfer(transfer)
+  }
+
+  /** Makes the import a channel, and adds the types that the deployment lacks. */
+  finishImport(id: string): void {
+    const transfer = this.keepTransfer(id)
+    if (!transfer) throw invalidExport('The import has ended.')
+    const channel = refOf(transfer.channel)
+    if (this.has(channel)) return
+    const types = this.#checkImport(transfer)
+    this.#store.transaction(() => {
+      this.#registry.add(types)
+      this.ensure(channel.name, channel.incarnation)
+    })
   }
 
   types(): DescribedType[] {
@@ -120,5 +147,27 @@ export class Directory {
 
   deleteType(name: string, streams: Dependant[]): void {
     this.#registry.delete(name, streams)
+  }
+
+  #checkRoom(name: string): void {
+    const [{ others }] = this.#store.exec<{ others: number }>(
+      'SELECT count(*) AS others FROM channels WHERE name <> ?',
+      name,
+    )
+    if (others >= MAX_CHANNELS) {
+      throw new Problem('limit-exceeded', `A deployment may have at most ${MAX_CHANNELS} channels.`)
+    }
+  }
+
+  /** Gives the types to add. */
+  #checkImport({ channel, importing }: Transfer): TypeDefinition[] {
+    const { name } = refOf(channel)
+    if (this.#store.first('SELECT 1 FROM channels WHERE name = ?', name))
+      throw new Problem(
+        'conflict',
+        `The channel "${name}" exists. Import under another name, or delete it first.`,
+      )
+    this.#checkRoom(name)
+    return this.#registry.lacking(importing?.types ?? [], importing?.typesInUse ?? [])
   }
 }

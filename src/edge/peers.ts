@@ -9,11 +9,30 @@ import type { Remote } from './platform.ts'
 import type { Prefix } from './prefix/prefix.ts'
 import type { Relay } from './relay/relay.ts'
 import type { Scheduler } from './scheduler/scheduler.ts'
-import type { SettingsStore } from './settings.ts'
+import type { SettingsStore } from './settings-store.ts'
 import type { Stream } from './stream/stream.ts'
 
 /** A channel's name and incarnation. A deleted channel's objects are never addressed again. */
 export type ChannelKey = `${string}/${string}`
+
+export interface ChannelRef {
+  name: string
+  incarnation: string
+}
+
+/** 64 random bits, kept short because every cycle's URL has them. */
+export function newIncarnation(): string {
+  return crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)
+}
+
+export function keyOf({ name, incarnation }: ChannelRef): ChannelKey {
+  return `${name}/${incarnation}`
+}
+
+export function refOf(key: ChannelKey): ChannelRef {
+  const [name, incarnation] = key.split('/')
+  return { name, incarnation }
+}
 
 /** How objects reach each other. Each object is given only those that it may call, so calls form no cycle. */
 export interface Peers {

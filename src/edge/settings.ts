@@ -3,8 +3,6 @@ import type { PolicyName } from '../mashup/policies.ts'
 import type { Algorithm } from '../placement/algorithms.ts'
 import { BUILT_IN_PROFILES, type Profile } from '../placement/profiles.ts'
 
-export const SETTINGS_FORMAT = 1
-
 export interface ChannelSettings {
   organization: Organization
   periodMs: number
@@ -29,8 +27,19 @@ export interface ChannelSettings {
   shareFetches: boolean
 }
 
+/** Which of a channel's keys signs its tokens. The key before it is good until `graceUntil`. */
+export interface Signing {
+  generation: number
+  graceUntil: number
+}
+
+export const FIRST_SIGNING: Signing = { generation: 1, graceUntil: 0 }
+
+/** What is stored: the settings that were given, and what rotating the key has left. */
+export type ChosenSettings = Partial<ChannelSettings & { signing: Signing }>
+
 /** `revision` rises with each change, so that a late copy cannot replace a newer one. */
-export type RevisedSettings = ChannelSettings & { revision: number }
+export type RevisedSettings = ChannelSettings & { revision: number; signing: Signing }
 
 export const DEFAULT_SETTINGS: ChannelSettings = {
   organization: 'indexed',
@@ -49,11 +58,20 @@ export const DEFAULT_SETTINGS: ChannelSettings = {
   shareFetches: true,
 }
 
-export interface SettingsStore {
-  read(): RevisedSettings
-  /** Changes the given settings. With `replace`, the others go back to their defaults. */
-  write(changes: Partial<ChannelSettings>, replace: boolean): RevisedSettings
-  erase(): void
+export function revisedOf(chosen: ChosenSettings, revision: number): RevisedSettings {
+  return { ...DEFAULT_SETTINGS, signing: FIRST_SIGNING, ...chosen, revision }
+}
+
+/** Nothing undoes a rotation: not `replace`, and not a late or repeated one. Of two at once, the shorter grace holds. */
+export function afterWrite(
+  chosen: ChosenSettings,
+  changes: ChosenSettings,
+  replace: boolean,
+): ChosenSettings {
+  const [signing] = [chosen.signing ?? FIRST_SIGNING, changes.signing ?? FIRST_SIGNING].sort(
+    (a, b) => b.generation - a.generation || a.graceUntil - b.graceUntil,
+  )
+  return { ...(replace ? {} : chosen), ...changes, signing }
 }
 
 export function profilesOf(settings: ChannelSettings): Map<string, Profile> {

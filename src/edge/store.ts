@@ -1,4 +1,5 @@
 import { concatBytes } from '../broadcast/bytes.ts'
+import { Problem } from '../problem.ts'
 import type { Database, SqlValue } from './platform.ts'
 
 /** Cloudflare allows 2 MB a row. */
@@ -13,6 +14,14 @@ const BASE_TABLES = [
 
 /** The statements that bring an object's storage from format n to n + 1, for each n. Only ever append. */
 export type Migrations = string[][]
+
+export function checkFormat(what: string, format: number, known: number): void {
+  if (format <= known) return
+  throw new Problem(
+    'newer-format',
+    `${what} is in format ${format}, and this Ebbcast knows ${known}. Nothing was changed. Use a newer Ebbcast.`,
+  )
+}
 
 /**
  * An object's storage, with a format version, and blobs and JSON records of any size. Nothing is
@@ -104,11 +113,7 @@ export class Store {
   #migrate(): void {
     const [{ version }] = this.exec<{ version: number }>('SELECT version FROM format')
     const known = this.#migrations.length
-    if (version > known) {
-      throw new Error(
-        `This object's storage is in format ${version}, and this Ebbcast knows ${known}. Deploy a newer one.`,
-      )
-    }
+    checkFormat("An object's storage", version, known)
     if (version === known) return
     for (const statement of this.#migrations.slice(version).flat()) this.exec(statement)
     this.exec('UPDATE format SET version = ?', known)

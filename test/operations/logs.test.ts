@@ -1,5 +1,5 @@
 import { afterEach, expect, it, vi } from 'vitest'
-import { platformOf } from '../../durable-objects/host.ts'
+import { platformOf } from '../../durable-objects/platform.ts'
 import { Problem } from '../../src/problem.ts'
 import { ADMIN } from '../support/api.ts'
 import { TRADES, trade } from '../support/market.ts'

@@ -71,7 +71,7 @@ export class Weather {
   }
 
   async #ring(slot, alarm, failures) {
-    if (slot.tables === 0) return
+    if (slot.tables === 0 || !ALARMS[slot.kind]) return
     this.#count(`${slot.kind} alarm`)
     const { instance } = slot
     const ended = Promise.withResolvers()

@@ -1,5 +1,4 @@
 import { DatabaseSync } from 'node:sqlite'
-import { answer } from '../../durable-objects/host.ts'
 import { databaseOver } from '../../src/cli/sqlite.ts'
 import { Catalog } from '../../src/edge/catalog/catalog.ts'
 import { clock } from '../../src/edge/clock.ts'
@@ -7,31 +6,19 @@ import { Courier } from '../../src/edge/courier/courier.ts'
 import { Directory } from '../../src/edge/directory.ts'
 import { Disseminator } from '../../src/edge/disseminator/disseminator.ts'
 import { Feed } from '../../src/edge/feed/feed.ts'
+import { Host } from '../../src/edge/host.ts'
 import { Mashup } from '../../src/edge/mashup.ts'
 import { Prefix } from '../../src/edge/prefix/prefix.ts'
 import { Relay } from '../../src/edge/relay/relay.ts'
 import { Scheduler } from '../../src/edge/scheduler/scheduler.ts'
-import { DEFAULT_SETTINGS } from '../../src/edge/settings.ts'
+import { SettingsStore } from '../../src/edge/settings-store.ts'
 import { Stream } from '../../src/edge/stream/stream.ts'
 import { Runner } from '../../src/elements/runner.ts'
 import { Problem } from '../../src/problem.ts'
 
-class Settings {
-  chosen = {}
-  revision = 0
-  read = () => ({ ...DEFAULT_SETTINGS, ...this.chosen, revision: this.revision })
-  erase = () => true
-
-  write(changes, replace) {
-    this.chosen = replace ? changes : { ...this.chosen, ...changes }
-    this.revision++
-    return this.read()
-  }
-}
-
 const LOGIC = {
   directory: Directory,
-  settings: Settings,
+  settings: SettingsStore,
   catalog: Catalog,
   stream: Stream,
   prefix: Prefix,
@@ -50,6 +37,8 @@ class Slot {
   alarm: number | undefined
   /** A Relay's, with their wishes. They outlast an eviction, as hibernating sockets do. */
   sockets = new Map()
+  /** What a Settings object stores. */
+  record
   #instance
 
   constructor(world, kind, name) {
@@ -62,10 +51,18 @@ class Slot {
   }
 
   evict() {
-    if (this.kind === 'settings' || !this.#instance) return
+    if (!this.#instance) return
     this.#instance.evicted = true
     for (const hangUp of this.#instance.callers) hangUp(lost())
     this.#instance = undefined
+  }
+
+  save(record) {
+    this.record = record
+  }
+
+  erase() {
+    this.record = undefined
   }
 
   get tables() {
@@ -73,7 +70,14 @@ class Slot {
   }
 
   #start() {
-    const instance = { evicted: false, callers: new Set(), logic: undefined }
+    const instance = {
+      evicted: false,
+      callers: new Set(),
+      host: undefined,
+      get logic() {
+        return this.host.logic
+      },
+    }
     const alive = () => {
       if (instance.evicted) throw lost()
       return this.sqlite
@@ -90,12 +94,16 @@ class Slot {
     const report = (error) => error.code === 'unavailable' || this.world.reported.push(error)
     const { now, within } = this.world.clock
     const platform = { db, setAlarm, report, now, within }
-    const others = ['feed', 'courier'].includes(this.kind) ? this.world.network : this.world.peersFor(alive)
-    instance.logic =
-      this.kind === 'elements'
-        ? new Runner(this.world.elements[this.name || 'bundled'] ?? [], platform)
-        : new LOGIC[this.kind](platform, this.kind === 'relay' ? () => this.sockets : others)
+    instance.host = new Host(platform, this.world.peersFor(alive), (...given) => this.#logic(...given))
     return instance
+  }
+
+  #logic(platform, peers) {
+    const { kind, world } = this
+    if (kind === 'settings') return new SettingsStore(this)
+    if (kind === 'elements') return new Runner(world.elements[this.name || 'bundled'] ?? [], platform)
+    if (kind === 'relay') return new Relay(platform, () => this.sockets)
+    return new LOGIC[kind](platform, ['feed', 'courier'].includes(kind) ? world.network : peers)
   }
 }
 
@@ -170,12 +178,12 @@ export class World {
   async #call(alive, slot, method, args) {
     alive()
     const sent = structuredClone(args)
-    const repeat = () => answer(slot.instance.logic, method, structuredClone(sent))
+    const repeat = () => slot.instance.host.call(method, structuredClone(sent))
     if (await this.interfere({ slot, method, when: 'before', repeat })) throw lost()
     const { instance } = slot
     const { promise, resolve, reject } = Promise.withResolvers()
     instance.callers.add(reject)
-    answer(instance.logic, method, structuredClone(sent)).then(resolve, reject)
+    instance.host.call(method, structuredClone(sent)).then(resolve, reject)
     const result = structuredClone(await promise.finally(() => instance.callers.delete(reject)))
     if (instance.evicted || (await this.interfere({ slot, method, when: 'after', repeat }))) throw lost()
     alive()

@@ -3,6 +3,7 @@ import type { PlanNode } from '../../graph/plan.ts'
 import type { Job } from '../../jobs/job.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem, type ProblemBody } from '../../problem.ts'
+import type { Member } from '../archive/members.ts'
 import type { ChannelKey } from '../peers.ts'
 import type { Platform } from '../platform.ts'
 import type { Addition, PrefixPlan } from '../prefix/plan.ts'
@@ -224,6 +225,13 @@ export class Catalog {
   /** Every Courier that may hold storage. */
   couriers(): number[] {
     return this.#store.exists ? this.#errands.couriers() : []
+  }
+
+  members(): Member[] {
+    return this.#atomically(() => [
+      ...[...this.#names.streams, ...this.#names.links].map(({ id }) => `stream/${id}` as const),
+      ...this.couriers().map((id) => `courier/${id}` as const),
+    ])
   }
 
   /** Answers phones' calls in order. One that is refused leaves the others as they are. */

@@ -2,6 +2,7 @@ import { LIMITS } from '../../limits.ts'
 import type { Network } from '../../mashup/download.ts'
 import { Problem } from '../../problem.ts'
 import { formatTimestamp } from '../../values.ts'
+import { type ChannelKey, courierName, refOf } from '../peers.ts'
 import { Lane, type Platform } from '../platform.ts'
 import { type Migrations, Store } from '../store.ts'
 import { callBackOffMs, HEALTHY, type Health, healthAfter } from './back-off.ts'
@@ -135,6 +136,13 @@ export class Courier {
     })
     this.#arm()
     return this.status()
+  }
+
+  /** The calls that wait keep their ids, so a webhook that had them from the first channel knows them. */
+  moveTo(channel: ChannelKey, id: number): void {
+    this.#change(({ definition }) =>
+      Object.assign(definition, { id: courierName(channel, id), channel: refOf(channel).name }),
+    )
   }
 
   async destroy(): Promise<void> {

@@ -1,3 +1,4 @@
+import { toBase64 } from '../../base64.ts'
 import { Problem } from '../../problem.ts'
 
 const PREFIX = 'whsec_'
@@ -42,8 +43,4 @@ export async function signedHeaders(
     'webhook-timestamp': timestamp,
     'webhook-signature': `v1,${toBase64(new Uint8Array(mac))}`,
   }
-}
-
-function toBase64(bytes: Uint8Array): string {
-  return btoa(String.fromCharCode(...bytes))
 }

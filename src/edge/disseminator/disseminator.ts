@@ -1,14 +1,17 @@
 import { encodeCycle } from '../../broadcast/encode.ts'
 import { asPlanned, byPriority } from '../../broadcast/order.ts'
 import { Problem } from '../../problem.ts'
+import type { Portable } from '../archive/archive.ts'
+import type { Member } from '../archive/members.ts'
 import type { Ranking } from '../catalog/catalog.ts'
+import { type Access, accessOf, checkPass, type Pass } from '../passes.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import { Lane, type Platform } from '../platform.ts'
 import type { RevisedSettings } from '../settings.ts'
 import { Store } from '../store.ts'
 import { CYCLE_TABLE, CycleLog } from './cycle-log.ts'
 import { newProducer, Producer, type ProducerState, type StreamHeads } from './producer.ts'
-import { Relays, type Seat } from './relays.ts'
+import { type News, Relays, type Seat } from './relays.ts'
 import { intoCycles } from './rounds.ts'
 
 const MIGRATIONS = [[CYCLE_TABLE]]
@@ -19,14 +22,11 @@ const PATIENCE_MS = { least: 250, most: 5000 }
 /** A tick follows jobs' output through this many streams. The rest of a longer chain waits for the next. */
 const MAX_HOPS = 64
 
-type Timing = Pick<
-  RevisedSettings,
-  'organization' | 'periodMs' | 'cycleRetentionMs' | 'relaySockets' | 'revision'
->
+type Timing = Pick<RevisedSettings, 'organization' | 'periodMs' | 'cycleRetentionMs' | 'relaySockets'>
 
 interface Head {
   channel: ChannelKey
-  settings: Timing
+  settings: Timing & Access
   /** The number of the next cycle. */
   next: number
   /** Ticks at which some prefix had new input, which is what rates are measured against. */
@@ -48,6 +48,7 @@ export interface CycleRead {
   following: Uint8Array[]
   next: number
   time: number
+  access: Access
 }
 
 export interface BroadcastStatus extends Pick<Head, 'next' | 'ticks' | 'publishedBytes'> {
@@ -58,7 +59,9 @@ export interface BroadcastStatus extends Pick<Head, 'next' | 'ticks' | 'publishe
 }
 
 /** A channel's only clock. It gathers steps from the prefixes and publishes them as numbered cycles. */
-export class Disseminator {
+export class Disseminator implements Portable {
+  /** An imported channel is a new incarnation, so no phone will ask it for these cycles. */
+  readonly exported = { cycles: 'false', blobs: "name NOT IN ('cycle', 'relays')" }
   readonly #platform: Platform
   readonly #peers: Pick<Peers, 'catalog' | 'stream' | 'prefix' | 'relay'>
   readonly #store: Store
@@ -84,10 +87,8 @@ export class Disseminator {
   }
 
   /** Creates the object, or changes its settings. */
-  configure(
-    channel: ChannelKey,
-    { organization, periodMs, cycleRetentionMs, relaySockets, revision }: RevisedSettings,
-  ): void {
+  async configure(channel: ChannelKey, settings: RevisedSettings): Promise<void> {
+    const { organization, periodMs, cycleRetentionMs, relaySockets, revision } = settings
     if (this.#stored && revision <= this.#stored.settings.revision) return
     const first = {
       channel,
@@ -101,10 +102,11 @@ export class Disseminator {
     }
     this.#stored = {
       ...(this.#stored ?? first),
-      settings: { organization, periodMs, cycleRetentionMs, relaySockets, revision },
+      settings: { organization, periodMs, cycleRetentionMs, relaySockets, ...accessOf(settings) },
     }
     this.#store.create(() => this.#save())
     if (this.#producers.size > 0) this.#arm(0)
+    if (this.#relays.count > 0) await this.#feedRelays()
   }
 
   /** Makes sure that the Catalog's `version` of a prefix is running. Gives the cycle from which to listen. */
@@ -178,7 +180,8 @@ export class Disseminator {
   }
 
   /** Where a new socket is to go. */
-  seat(): Seat {
+  seat(pass: Pass = {}): Seat {
+    checkPass(pass, this.#head.settings, this.#platform.now())
     return this.#relays.seat(this.#head.next, this.#head.settings.relaySockets)
   }
 
@@ -198,7 +201,8 @@ export class Disseminator {
     const { next } = this.#head
     const bytes = number < next ? this.#cycles.get(number) : undefined
     const following = bytes ? this.#cycles.after(number, Math.min(ahead, next - number - 1)) : []
-    if (bytes || number >= next) return { bytes, following, next, time: this.#platform.now() }
+    const access = accessOf(this.#head.settings)
+    if (bytes || number >= next) return { bytes, following, next, time: this.#platform.now(), access }
     throw new Problem('cycle-expired', `Cycle ${number} is past retention. Subscribe again for a keyframe.`)
   }
 
@@ -213,6 +217,15 @@ export class Disseminator {
       relays: this.#relays.count,
       sockets: this.#relays.sockets,
     }
+  }
+
+  members(): Member[] {
+    return [...this.#producers.keys()].map((id) => `prefix/${id}` as const)
+  }
+
+  moveTo(channel: ChannelKey): void {
+    this.#stored = { ...this.#head, channel, settings: { ...this.#head.settings, revision: 0 } }
+    this.#save()
   }
 
   /** Erases the channel's prefixes and Relays, and then itself. No pull can add one meanwhile. */
@@ -236,7 +249,12 @@ export class Disseminator {
 
   #feedRelays(): Promise<void> {
     const retry = (at: number): void => this.#stored && this.#arm(at)
-    const feeding = this.#relays.feed(this.#head.channel, () => this.#stored?.next ?? 0, retry)
+    const { channel, settings } = this.#head
+    const news = (): News => ({
+      next: this.#stored?.next ?? 0,
+      access: accessOf(this.#stored?.settings ?? settings),
+    })
+    const feeding = this.#relays.feed(channel, news, retry)
     return this.#platform.within(PATIENCE_MS.least, feeding)
   }
 

@@ -1,12 +1,13 @@
 import { inBatches } from '../../mashup/in-batches.ts'
 import { DEFAULT_STEPS } from '../../placement/algorithms.ts'
 import { Problem } from '../../problem.ts'
-import { type ChannelRef, keyOf } from '../directory.ts'
-import { type ChannelKey, courierName, type Peers } from '../peers.ts'
+import { type ChannelKey, type ChannelRef, courierName, keyOf, type Peers } from '../peers.ts'
 import { CRON_MS, replan } from '../planner/replan.ts'
 import type { Clock } from '../platform.ts'
-import type { ChannelSettings, RevisedSettings } from '../settings.ts'
+import type { ChannelSettings, ChosenSettings, RevisedSettings } from '../settings.ts'
 import { prepareJobs, runErrands } from './errands.ts'
+import { endExport } from './exporting.ts'
+import { endImport } from './importing.ts'
 import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
 import { settle } from './settle.ts'
@@ -60,7 +61,7 @@ export class Channels {
     return this.#configure(await this.#peers.directory().ensure(name, incarnation), settings, true)
   }
 
-  async patch(name: string, changes: Partial<ChannelSettings>): Promise<Channel> {
+  async patch(name: string, changes: ChosenSettings): Promise<Channel> {
     return this.#configure(await this.#peers.directory().get(name), changes, false)
   }
 
@@ -85,6 +86,10 @@ export class Channels {
     const directory = this.#peers.directory()
     const errors: unknown[] = []
     for (const key of await directory.doomed()) await this.#erase(key).catch((error) => errors.push(error))
+    for (const transfer of await directory.expiredTransfers())
+      await (transfer.importing ? endImport : endExport)(this.#peers, transfer).catch((error) =>
+        errors.push(error),
+      )
     const channels = await directory.list()
     // A run may be cut short by the platform's limits, so each starts at another place.
     const first = Math.floor((((this.#clock.now() / CRON_MS) * GOLDEN_RATIO) % 1) * channels.length)
@@ -113,7 +118,7 @@ export class Channels {
     return version
   }
 
-  async #configure(ref: ChannelRef, changes: Partial<ChannelSettings>, replace: boolean): Promise<Channel> {
+  async #configure(ref: ChannelRef, changes: ChosenSettings, replace: boolean): Promise<Channel> {
     const key = keyOf(ref)
     const settings = await this.#creating(ref, async () => {
       const written = await this.#peers.settings(key).write(changes, replace)

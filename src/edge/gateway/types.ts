@@ -1,7 +1,6 @@
 import { inBatches } from '../../mashup/in-batches.ts'
 import type { Fit } from '../catalog/widening.ts'
-import { keyOf } from '../directory.ts'
-import type { ChannelKey, Peers } from '../peers.ts'
+import { type ChannelKey, keyOf, type Peers } from '../peers.ts'
 import type { Format } from '../types/format.ts'
 import type { TypeDefinition } from '../types/hierarchy.ts'
 import type { Dependant, DescribedType } from '../types/registry.ts'

@@ -1,12 +1,12 @@
 import { encodeSegment } from '../../broadcast/encode.ts'
 import { type Cut, sameCut } from '../../graph/cuts.ts'
-import { upstream } from '../../graph/plan.ts'
+import { PLAN_FORMAT, upstream } from '../../graph/plan.ts'
 import type { Operators } from '../../operators/dataflow.ts'
 import { EMPTY, type Operator } from '../../operators/operator.ts'
 import { Problem, type ProblemBody } from '../../problem.ts'
-import type { Peers } from '../peers.ts'
+import type { ChannelKey, Peers } from '../peers.ts'
 import { Lane, type Platform } from '../platform.ts'
-import { Store } from '../store.ts'
+import { checkFormat, Store } from '../store.ts'
 import { ending, intoSteps, leftTheAir, missedEvents, type Payload, payloadsOf } from './air.ts'
 import { Attachments } from './attachments.ts'
 import { Checkpoints } from './checkpoints.ts'
@@ -90,6 +90,7 @@ export class Prefix {
 
   /** Switches to a plan, at a step of its own that tells phones of moved cuts and ended queries. */
   async install(plan: PrefixPlan, tick: number): Promise<void> {
+    checkFormat('A plan', plan.format, PLAN_FORMAT)
     await this.#exclusively(() => this.#windDown(plan)).catch(this.#report)
     return this.#exclusively(async () => {
       if (plan.version <= (this.#plan?.version ?? 0)) return
@@ -262,6 +263,10 @@ export class Prefix {
       })
       return { rates, failed: head.failed, rows: head.rows }
     })
+  }
+
+  moveTo(channel: ChannelKey): void {
+    if (this.#plan) storePlan(this.#store, { ...this.#plan, channel })
   }
 
   /** Erases the object. Its streams were let go by the empty plan before this, or go with the channel. */

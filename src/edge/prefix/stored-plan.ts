@@ -1,4 +1,5 @@
-import type { Store } from '../store.ts'
+import { PLAN_FORMAT } from '../../graph/plan.ts'
+import { checkFormat, type Store } from '../store.ts'
 import type { Addition, PrefixPlan } from './plan.ts'
 
 // A plan is stored whole, and then each addition to it, so that a new query costs by its own size.
@@ -6,6 +7,7 @@ import type { Addition, PrefixPlan } from './plan.ts'
 export function loadPlan(store: Store): PrefixPlan | undefined {
   const plan = store.record<PrefixPlan>('plan')
   if (!plan) return undefined
+  checkFormat('A stored plan', plan.format, PLAN_FORMAT)
   for (const version of store.sequence('addition'))
     addToPlan(plan, store.record('addition', version) as Addition)
   return plan

@@ -138,6 +138,11 @@ export class Scheduler {
     await this.#platform.within(ALARM_PATIENCE_MS, Promise.all(due.map((pipe) => this.#takeTurn(pipe, now))))
   }
 
+  moveTo(channel: ChannelKey): void {
+    this.#store.putRecord('head', { channel, settings: { ...this.#head.settings, revision: 0 } })
+    this.#store.exec('DELETE FROM hosts')
+  }
+
   /** Erases the channel's Feed objects, and then itself. A Feed that is missed erases itself once unused. */
   async destroy(): Promise<void> {
     if (!this.#store.exists) return

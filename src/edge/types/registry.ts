@@ -80,6 +80,31 @@ export class Registry {
     this.#write('DELETE FROM types WHERE name = ?', type.name)
   }
 
+  /**
+   * Those of another deployment's types that this one lacks and can have. A type that it has stays as it is,
+   * so each of the `needed` must come out with no less than the format that it had there.
+   */
+  lacking(types: DescribedType[], needed: string[]): TypeDefinition[] {
+    const lacking = types.filter(({ name }) => !this.has(name)).map(({ format: _, ...type }) => type)
+    const after = new Hierarchy([...this.#types.all, ...lacking])
+    for (const { name, format } of types.filter((type) => needed.includes(type.name))) {
+      const here = after.attempt(name)
+      const faults = here instanceof Problem ? ['clash with its parents'] : breakingChanges(format, here)
+      if (faults.length > 0)
+        throw new Problem(
+          'conflict',
+          `The channel needs the type "${name}", and the one here would ${faults.join(', and ')}.`,
+        )
+    }
+    if (after.all.length > LIMITS.types) throw tooManyTypes()
+    return lacking.filter(({ name }) => !(after.attempt(name) instanceof Problem))
+  }
+
+  /** For what `lacking` gave. */
+  add(types: TypeDefinition[]): void {
+    for (const type of types) this.#write('INSERT INTO types VALUES (?, ?)', type.name, JSON.stringify(type))
+  }
+
   /** The type with names spelt as the registry has them, and the hierarchy that it would make. */
   #propose(wanted: TypeDefinition): { type: TypeDefinition; after: Hierarchy } {
     const types = this.#types
@@ -94,8 +119,7 @@ export class Registry {
       extends: [...new Set(wanted.extends.map((each) => types.get(each).name))],
     }
     const after = new Hierarchy([...types.all, type])
-    if (after.all.length > LIMITS.types)
-      throw new Problem('limit-exceeded', `A deployment may have at most ${LIMITS.types} types.`)
+    if (after.all.length > LIMITS.types) throw tooManyTypes()
     const { time } = after.format(name)
     return { type: { ...type, time: type.time && time }, after }
   }
@@ -111,6 +135,10 @@ export class Registry {
     this.#store.exec(sql, ...params)
     this.#loaded = undefined
   }
+}
+
+function tooManyTypes(): Problem {
+  return new Problem('limit-exceeded', `A deployment may have at most ${LIMITS.types} types.`)
 }
 
 function familyIn(types: Hierarchy, name: string): Record<string, Format> {

@@ -1,7 +1,6 @@
 import { clock } from '../src/edge/clock.ts'
 import { errorFields, log } from '../src/edge/logging.ts'
 import type { Database, Platform, SqlValue } from '../src/edge/platform.ts'
-import { Problem, type ProblemBody } from '../src/problem.ts'
 
 /** The platform refuses far dates. An alarm that comes early finds nothing due and is set again. */
 const FURTHEST_ALARM_MS = 30 * 86_400_000
@@ -26,18 +25,5 @@ function databaseOf(storage: DurableObjectStorage): Database {
     },
     transaction: (work) => storage.transactionSync(work),
     erase: () => storage.deleteAll(),
-  }
-}
-
-/** RPC keeps only an error's message, so a Problem travels as a value. */
-export type Answer = { value: unknown } | { problem: ProblemBody }
-
-/** Runs one of `logic`'s public methods for a caller in another object. */
-export async function answer(logic: object, method: string, args: unknown[]): Promise<Answer> {
-  try {
-    return { value: await (logic as Record<string, (...args: unknown[]) => unknown>)[method](...args) }
-  } catch (error) {
-    if (error instanceof Problem) return { problem: error.toJSON() }
-    throw error
   }
 }

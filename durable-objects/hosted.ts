@@ -1,0 +1,30 @@
+import { DurableObject } from 'cloudflare:workers'
+import type { Answer } from '../src/edge/answer.ts'
+import { Host } from '../src/edge/host.ts'
+import type { Peers } from '../src/edge/peers.ts'
+import type { Platform } from '../src/edge/platform.ts'
+import { type Env, peersOf } from './peers.ts'
+import { platformOf } from './platform.ts'
+
+/** A Durable Object around one of the classes in src/edge. */
+export abstract class Hosted<Logic extends object> extends DurableObject<Env> {
+  readonly #host: Host<Logic> = new Host(platformOf(this.ctx), peersOf(this.env), (platform, peers) =>
+    this.start(platform, peers),
+  )
+
+  protected abstract start(platform: Platform, peers: Peers): Logic
+
+  protected onAlarm?(logic: Logic): unknown
+
+  protected get logic(): Logic {
+    return this.#host.logic
+  }
+
+  call(method: string, args: unknown[]): Promise<Answer> {
+    return this.#host.call(method, args)
+  }
+
+  override alarm(): Promise<void> {
+    return this.#host.alarm((logic) => this.onAlarm?.(logic))
+  }
+}

@@ -1,0 +1,16 @@
+/** A function takes only so many arguments. */
+const CHUNK_BYTES = 8192
+
+export function toBase64(bytes: Uint8Array): string {
+  let text = ''
+  for (let at = 0; at < bytes.length; at += CHUNK_BYTES)
+    text += String.fromCharCode.apply(null, bytes.subarray(at, at + CHUNK_BYTES) as unknown as number[])
+  return btoa(text)
+}
+
+export function fromBase64(encoded: string): Uint8Array<ArrayBuffer> {
+  const text = atob(encoded)
+  const bytes = new Uint8Array(text.length)
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i)
+  return bytes
+}

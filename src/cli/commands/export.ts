@@ -1,0 +1,74 @@
+import { createWriteStream } from 'node:fs'
+import { rename, rm, stat } from 'node:fs/promises'
+import { PassThrough, type Writable } from 'node:stream'
+import { pipeline } from 'node:stream/promises'
+import { createGzip } from 'node:zlib'
+import { EXPORT_TYPE, readLine } from '../../edge/archive/file.ts'
+import { Problem } from '../../problem.ts'
+import { ChannelApi, SERVER_FLAGS, SERVER_HELP, targetOf } from '../api.ts'
+import { type Command, parse, refuseExtra, UsageError } from '../command.ts'
+import { linesIn } from '../export-lines.ts'
+import { bytesText, print, systemReason } from '../output.ts'
+
+export const exportChannel: Command = {
+  summary: 'Save all that a channel stores to a file',
+  help: `Usage: ebbcast export [FILE] --channel C
+
+Saves a running channel as it is at one moment: its settings, streams, events, queries with their running
+state, pipes and jobs. The file holds private streams and webhooks' secrets too. It needs the admin token.
+
+A FILE that ends in .gz is compressed. It is replaced only once the export is whole. Without one, the
+export goes to standard output.
+
+${SERVER_HELP}
+
+Example:
+  ebbcast export markets.ndjson.gz --channel markets`,
+
+  async run(args) {
+    const { values, positionals } = parse(args, SERVER_FLAGS)
+    const [file = '-', ...extra] = positionals
+    refuseExtra(extra)
+    const api = new ChannelApi(targetOf(values))
+    if (file === '-' && process.stdout.isTTY)
+      throw new UsageError('Name a file, or pipe the export to a program.')
+    const lines = whole(await api.download('/export', EXPORT_TYPE))
+    if (file === '-') return pipeline(lines, process.stdout, { end: false })
+    await save(lines, file)
+    print(`Saved "${api.target.channel}" to ${file} (${bytesText((await stat(file)).size)}).`)
+  },
+}
+
+/** Passes on lines that match their checksums, and fails unless the last says that there are no more. */
+async function* whole(body: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  let fault = 'The answer was cut short.'
+  try {
+    for await (const text of linesIn(body)) {
+      const line = readLine(text)
+      yield `${text}\n`
+      if (!('end' in line)) continue
+      if (!line.problem) return
+      fault = line.problem.detail
+    }
+  } catch (error) {
+    fault = `The answer was cut short or damaged (${(error as Error).message}).`
+  }
+  throw new Problem('unavailable', `The export did not finish. ${fault} Run it again.`)
+}
+
+async function save(lines: AsyncGenerator<string>, file: string): Promise<void> {
+  const isDevice = await stat(file).then(
+    (found) => !found.isFile(),
+    () => false,
+  )
+  const partial = isDevice ? file : `${file}.${process.pid}.partial`
+  try {
+    const out: Writable = createWriteStream(partial, { mode: 0o600, flush: !isDevice })
+    await pipeline(lines, file.endsWith('.gz') ? createGzip() : new PassThrough(), out)
+    if (!isDevice) await rename(partial, file)
+  } catch (error) {
+    if (!isDevice) await rm(partial, { force: true })
+    if (error instanceof Problem) throw error
+    throw new Problem('invalid-request', `${file} cannot be written: ${systemReason(error as Error)}.`)
+  }
+}

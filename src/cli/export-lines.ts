@@ -1,0 +1,18 @@
+import { Problem } from '../problem.ts'
+
+/** Longer than any line of an export, so a file of another kind is not read whole in search of a line's end. */
+const MOST_LINE_LENGTH = 16 * 1024 * 1024
+
+/** An export's lines, without their ends, from its bytes as they come. */
+export async function* linesIn(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  const decoder = new TextDecoder()
+  let rest = ''
+  for await (const chunk of chunks) {
+    const lines = decoder.decode(chunk, { stream: true }).split('\n')
+    lines[0] = rest + lines[0]
+    rest = lines.pop() as string
+    yield* lines.filter((line) => line.trim())
+    if (rest.length > MOST_LINE_LENGTH) throw new Problem('invalid-export', 'This is no export of a channel.')
+  }
+  if (rest.trim()) yield rest
+}

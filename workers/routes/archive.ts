@@ -1,0 +1,60 @@
+import { z } from 'zod'
+import { channelName } from '../../src/config/schemas.ts'
+import { EXPORT_TYPE } from '../../src/edge/archive/file.ts'
+import { exportChannel } from '../../src/edge/gateway/exporting.ts'
+import { importLines } from '../../src/edge/gateway/importing.ts'
+import { newIncarnation } from '../../src/edge/peers.ts'
+import { channelOf, gatewayOf } from '../context.ts'
+import { CHANNEL, Routes } from '../route.ts'
+
+export const archive = new Routes('Export and import', CHANNEL)
+
+archive.get(
+  '/export',
+  {
+    id: 'exportChannel',
+    summary: 'Read all that a channel stores, as of one moment',
+    needs: 'admin',
+    gives: { [EXPORT_TYPE]: null },
+  },
+  async (c) => {
+    const { peers, clock, channels } = gatewayOf(c.env)
+    const channel = await channels.get(channelOf(c))
+    const lines = await exportChannel(peers, clock, channel, newIncarnation())
+    const body = new ReadableStream<Uint8Array>({
+      async pull(controller) {
+        const { done, value } = await lines.next()
+        if (done) controller.close()
+        else controller.enqueue(value)
+      },
+      cancel: async () => void (await lines.return(undefined)),
+    })
+    return c.body(body, 200, { 'content-type': EXPORT_TYPE })
+  },
+)
+
+archive.post(
+  '/import',
+  {
+    id: 'importChannel',
+    summary: 'Make a channel from an export, which may be sent in parts of whole lines',
+    needs: 'admin',
+    path: { channel: channelName.describe("The channel's name") },
+    query: z.strictObject({
+      import: z
+        .string()
+        .regex(/^[a-z\d]{1,13}$/)
+        .optional()
+        .describe('For every part but the first, what the first was answered'),
+    }),
+    upload: { [EXPORT_TYPE]: null },
+    gives: z.object({ import: z.string(), done: z.boolean() }),
+  },
+  async (c, { path, query }) => {
+    const incarnation = query.import ?? newIncarnation()
+    const lines = (await c.req.text()).split('\n').filter((line) => line.trim())
+    const channel = { name: path.channel, incarnation }
+    const done = await importLines(gatewayOf(c.env).peers, channel, lines, query.import === undefined)
+    return c.json({ import: incarnation, done }, done ? 200 : 202)
+  },
+)

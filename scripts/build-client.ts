@@ -21,7 +21,8 @@ export const INTERNAL_NAMES = `
   planVersion preferences prefersPush previous receive remaining renew renewal renewed replica reset restore
   retry schema segments setPaused setStatus shape shown sizeOfAll skipTo slots soon sparse subscribed take
   takeBefore takeUpdate tell toBatch transfer tuningLength uint waitMs wanted weight weighted whole
-  withTables withheld
+  withTables withheld activeAt askKeyframe cells fallBehind inflated isAwake isBehind isOfferedWhole newsAt
+  pace receiver renewAt renewals setClock staleAt tellGap tune
 `
   .trim()
   .split(/\s+/)

@@ -1,35 +1,34 @@
 import type { Batch } from '../operators/operator.ts'
 import type { Row, Value } from '../schema.ts'
 import { corrupt } from './bytes.ts'
-import { BATCH, COLUMN, MAX_BATCH_CELLS, MAX_INFLATED_BYTES, POWERS_OF_TEN } from './format.ts'
+import { BATCH, COLUMN, POWERS_OF_TEN } from './format.ts'
 import { inflate } from './inflate.ts'
 import { Reader } from './reader.ts'
+import { cellsOf, Room } from './room.ts'
 
 export function decodeBatch(bytes: Uint8Array): Batch {
-  return readBatch(new Reader(bytes))
+  return readBatch(new Reader(bytes), new Room())
 }
 
-export function readBatch(reader: Reader): Batch {
+export function readBatch(reader: Reader, room: Room): Batch {
   const flags = reader.byte()
   const watermark = reader.optionalInt()
   const count = reader.uint()
   const width = reader.uint()
   const length = reader.uint()
-  // A column takes memory though it has no rows.
-  if (Math.max(count, 64) * (width + 1) > MAX_BATCH_CELLS || length > MAX_INFLATED_BYTES)
-    throw corrupt('a batch is too large')
+  if (!room.take(cellsOf(count, width), length)) throw corrupt('a batch is too large')
   const body = new Reader(
     flags & BATCH.deflated ? inflate(reader.bytes(reader.uint()), length) : reader.bytes(length),
   )
 
-  const columns: Value[][] = []
-  const weights = flags & BATCH.weighted ? (readColumn(body, count, columns) as number[]) : undefined
-  while (columns.length < width) columns.push(readColumn(body, count, columns))
-  const rows = repeat(count, (r): Row => {
-    const row: Row = new Array(width)
-    for (let c = 0; c < width; c++) row[c] = columns[c][r]
-    return row
-  })
+  const rows = repeat(count, (): Row => new Array(width))
+  const weights = flags & BATCH.weighted ? (readColumn(body, count, rows) as number[]) : undefined
+  if (weights && !weights.every(Number.isInteger)) throw corrupt('a weight is not an integer')
+  // One column at a time, since holding them all would double the memory.
+  for (let c = 0; c < width; c++) {
+    const column = readColumn(body, count, rows)
+    for (let r = 0; r < count; r++) rows[r][c] = column[r]
+  }
   return { rows, weights, watermark }
 }
 
@@ -39,12 +38,12 @@ function repeat<T>(count: number, item: (index: number) => T): T[] {
   return items
 }
 
-function readColumn(reader: Reader, count: number, earlier: Value[][]): Value[] {
+function readColumn(reader: Reader, count: number, rows: Row[]): Value[] {
   const tag = reader.byte()
   const present = tag & COLUMN.sparse ? readBits(reader, count) : undefined
   const presentCount = present ? present.filter(Boolean).length : count
   const constant = (tag & COLUMN.constant) !== 0
-  const values = readValues(reader, tag & 0x0f, constant ? 1 : presentCount, earlier)
+  const values = readValues(reader, tag & 0x0f, constant ? 1 : presentCount, rows)
   if (!present && !constant) return values
   let next = 0
   return repeat(count, (i) => (present && !present[i] ? null : values[constant ? 0 : next++]))
@@ -56,9 +55,8 @@ function readBits(reader: Reader, count: number): boolean[] {
 }
 
 /** Integers as their differences from a prediction, in an Exp-Golomb code. */
-function readPacked(reader: Reader, count: number, earlier: Value[][]): number[] {
+function readPacked(reader: Reader, count: number, rows: Row[]): number[] {
   const from = reader.uint()
-  const keys = earlier[from - 2] ?? []
   const lasts = new Map<Value, number>()
   let last = reader.int()
   const leastSpan = (1 << reader.byte()) >> 1
@@ -70,18 +68,20 @@ function readPacked(reader: Reader, count: number, earlier: Value[][]): number[]
   return repeat(count, (i) => {
     let [miss, span] = [0, leastSpan]
     for (; span && bit(); span *= 2) miss += span
+    if (!(miss >= 0 && miss < 2 ** 54)) throw corrupt('an integer is too long')
     for (span /= 2; span >= 1; span /= 2) miss += bit() * span
-    const value = (lasts.get(keys[i]) ?? last) + (miss % 2 ? -(miss + 1) / 2 : miss / 2)
+    const key = from > 1 ? rows[i]?.[from - 2] : null
+    const value = (lasts.get(key) ?? last) + (miss % 2 ? -(miss + 1) / 2 : miss / 2)
     if (from) {
       last = value
-      lasts.set(keys[i], value)
+      lasts.set(key, value)
     }
     return value
   })
 }
 
-function readValues(reader: Reader, encoding: number, count: number, earlier: Value[][]): Value[] {
-  const packed = (): number[] => readPacked(reader, count, earlier)
+function readValues(reader: Reader, encoding: number, count: number, rows: Row[]): Value[] {
+  const packed = (): number[] => readPacked(reader, count, rows)
   switch (encoding) {
     case COLUMN.null:
       return repeat(count, () => null)
@@ -121,7 +121,7 @@ function readValues(reader: Reader, encoding: number, count: number, earlier: Va
       return packed().map(String)
     case COLUMN.dictionary:
     case COLUMN.packedDictionary: {
-      const words = reader.list(() => reader.text())
+      const words = reader.list(() => reader.text(), count)
       const codes = encoding === COLUMN.dictionary ? undefined : packed()
       return repeat(count, (i) => {
         const word = words[codes ? codes[i] : reader.uint()]

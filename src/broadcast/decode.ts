@@ -6,6 +6,7 @@ import { readBatch } from './decode-batch.ts'
 import {
   CYCLE_MAGIC,
   type CycleHeader,
+  MAX_RUN_STEPS,
   ORGANIZATIONS,
   SEGMENT_KINDS,
   SELECTION_MAGIC,
@@ -14,6 +15,7 @@ import {
   WIRE_FORMAT,
 } from './format.ts'
 import { Reader } from './reader.ts'
+import { Room } from './room.ts'
 
 /** A cut's contents at one step. The keys of `flows` are the cut. */
 export interface Keyframe {
@@ -51,7 +53,8 @@ export function decodeKeyframe(payload: Uint8Array): Keyframe {
   const reader = new Reader(payload)
   const time = reader.int()
   const since = reader.optionalInt()
-  return { time, since, flows: new Map(reader.list(() => [reader.uint(), readBatch(reader)] as const)) }
+  const room = new Room()
+  return { time, since, flows: new Map(reader.list(() => [reader.uint(), readBatch(reader, room)] as const)) }
 }
 
 /** A `rows` or `run` segment as its steps, each with the step before it. */
@@ -62,13 +65,17 @@ export function decodeSteps({
   payload,
 }: Segment): { step: number; previous: number; batch: Batch }[] {
   const reader = new Reader(payload)
-  const first = readBatch(reader)
+  const room = new Room()
+  const first = readBatch(reader, room)
   if (kind === 'rows') return [{ step, previous, batch: first }]
-  const { rows, weights } = readBatch(reader)
+  if (first.rows.length > MAX_RUN_STEPS) throw corrupt('a run is too large')
+  const { rows, weights } = readBatch(reader, room)
   let to = 0
   return (first.rows as [number, number, number | null][]).map(([own, count, watermark], i, all) => {
     const from = to
     to += count
+    if (![own, count, watermark ?? 0].every(Number.isInteger) || count < 0 || to > rows.length)
+      throw corrupt('a step is out of range')
     const batch = {
       rows: rows.slice(from, to),
       weights: weights?.slice(from, to),

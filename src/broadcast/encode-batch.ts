@@ -2,7 +2,7 @@ import { Deflate, deflateSync } from 'fflate'
 import type { Batch } from '../operators/operator.ts'
 import { Problem } from '../problem.ts'
 import type { Value } from '../schema.ts'
-import { BATCH, COLUMN, MAX_BATCH_CELLS, MAX_INFLATED_BYTES, POWERS_OF_TEN } from './format.ts'
+import { BATCH, COLUMN, MAX_INFLATED_BYTES, POWERS_OF_TEN } from './format.ts'
 import {
   type Choice,
   isDecimal,
@@ -13,6 +13,7 @@ import {
   withKey,
   writePacked,
 } from './pack.ts'
+import { cellsOf, Room } from './room.ts'
 import { Writer, zigzag } from './writer.ts'
 
 /** Below this, deflate's own overhead outweighs what it finds. */
@@ -27,27 +28,25 @@ const PACKED_CELLS = 50_000
 /** `pack` is for bytes that go straight to a phone, and takes some times as long. */
 export function encodeBatch(batch: Batch, deflate = true, pack = false): Uint8Array {
   const writer = new Writer()
-  writeBatch(writer, batch, deflate, pack)
+  writeBatch(writer, batch, new Room(), deflate, pack)
   return writer.finish()
 }
 
 /** Columns describe themselves, so a batch decodes without a schema. */
-export function writeBatch(writer: Writer, batch: Batch, deflate = true, pack = false): void {
+export function writeBatch(writer: Writer, batch: Batch, room: Room, deflate = true, pack = false): void {
   const { rows, weights, watermark } = batch
   const width = rows[0]?.length ?? 0
   const cells = rows.length * (width + 1)
-  if (cells > MAX_BATCH_CELLS) {
-    throw new Problem(
-      'limit-exceeded',
-      `${rows.length} rows of ${width} columns are too many for one segment.`,
-    )
-  }
+  const tooMany = (): Problem =>
+    new Problem('limit-exceeded', `${rows.length} rows of ${width} columns are too many for one segment.`)
+  if (!room.take(cellsOf(rows.length, width), 0)) throw tooMany()
   // Packed bits hide from deflate whatever repeats, so they are not always the shorter.
   const ways = pack && rows.length > 1 && cells <= PACKED_CELLS ? [false, true] : [false]
   const { plain, deflated } = least(
     ways.map((packs) => bodyOf(batch, width, deflate, packs)),
     (body) => (body.deflated ? body.deflated.length + 2 : body.plain.length),
   )
+  if (!room.take(0, plain.length)) throw tooMany()
   writer.byte((weights && rows.length > 0 ? BATCH.weighted : 0) | (deflated ? BATCH.deflated : 0))
   writer.optionalInt(watermark).uint(rows.length).uint(width).uint(plain.length)
   if (deflated) writer.uint(deflated.length).bytes(deflated)

@@ -13,6 +13,7 @@ import {
   type SelectionHeader,
   WIRE_FORMAT,
 } from './format.ts'
+import { Room } from './room.ts'
 import { Writer } from './writer.ts'
 
 export interface EncodedSegment {
@@ -37,14 +38,16 @@ export function encodeSegment(descriptor: Descriptor, payload: Uint8Array): Uint
 
 export function encodeKeyframe({ time, since, flows }: Keyframe): Uint8Array {
   const writer = new Writer().int(time).optionalInt(since)
-  return writer.list([...flows], ([id, batch]) => writeBatch(writer.uint(id), batch)).finish()
+  const room = new Room()
+  return writer.list([...flows], ([id, batch]) => writeBatch(writer.uint(id), batch, room)).finish()
 }
 
 /** `steps` has a row for each step: its number, how many of the rows are its, and its watermark. */
 export function encodeRun(steps: Batch, rows: Batch): Uint8Array {
   const writer = new Writer()
-  writeBatch(writer, steps, true, true)
-  writeBatch(writer, rows, true, true)
+  const room = new Room()
+  writeBatch(writer, steps, room, true, true)
+  writeBatch(writer, rows, room, true, true)
   return writer.finish()
 }
 

@@ -31,9 +31,10 @@ export const MAX_INTEGER = 2 ** 50
 /** The most bits that a packed integer's shortest code may have. */
 export const MAX_ORDER = 30
 
-/** The most values that a batch may claim to hold, which bounds what damaged bytes can make a reader allocate. */
-export const MAX_BATCH_CELLS = 2 ** 24
+/** The most that a payload's batches may claim to hold, which bounds what damaged bytes can make a reader allocate. */
+export const MAX_BATCH_CELLS = 2 ** 23
 export const MAX_INFLATED_BYTES = 2 ** 25
+export const MAX_RUN_STEPS = 20_000
 
 export const SEGMENT_KINDS = ['rows', 'keyframe', 'end', 'run'] as const
 export type SegmentKind = (typeof SEGMENT_KINDS)[number]

@@ -45,14 +45,14 @@ export class Reader {
   }
 
   /** A count of things that each take at least a byte. */
-  count(): number {
+  count(most = Infinity): number {
     const count = this.uint()
-    if (count > this.remaining) throw corrupt('a count exceeds the bytes that follow')
+    if (count > this.remaining || count > most) throw corrupt('a count exceeds what follows')
     return count
   }
 
-  list<T>(item: () => T): T[] {
-    return Array.from({ length: this.count() }, item)
+  list<T>(item: () => T, most?: number): T[] {
+    return Array.from({ length: this.count(most) }, item)
   }
 
   /** An integer that may be absent: a flag, then the integer. */

@@ -1,5 +1,4 @@
-import { concatenate } from '../operators/bag.ts'
-import type { Batch } from '../operators/operator.ts'
+import { addTo } from '../lists.ts'
 import { type Buckets, inBuckets, type Tuning } from './buckets.ts'
 import {
   decodeKeyframe,
@@ -9,15 +8,15 @@ import {
   segmentId,
   segmentLength,
 } from './decode.ts'
-import { decodeBatch } from './decode-batch.ts'
-import { encodeKeyframe, encodeRun, encodeSegment } from './encode.ts'
-import { encodeBatch } from './encode-batch.ts'
-import { SEGMENT_KINDS, type Segment } from './format.ts'
+import { readBatch } from './decode-batch.ts'
+import { encodeKeyframe, encodeSegment } from './encode.ts'
+import { SEGMENT_KINDS } from './format.ts'
 import { Reader } from './reader.ts'
+import { Room } from './room.ts'
+import { Run, type Step } from './run.ts'
 
 /** A segment this long has little to gain from its neighbours, and is sent as it is. */
 const LONG_BYTES = 16_000
-const RUN_ROWS = 20_000
 
 /** A published cycle, ready to have segments cut out of it. */
 export class Cycle {
@@ -32,13 +31,13 @@ export class Cycle {
 
   segmentsOf(id: number): Uint8Array[] {
     if (!this.#segments) {
-      this.#segments = new Map()
+      const segments = new Map<number, Uint8Array[]>()
       for (let at = headerLength(this.bytes); at < this.bytes.length; ) {
         const segment = this.bytes.subarray(at, at + segmentLength(this.bytes.subarray(at)))
-        const own = segmentId(segment)
-        this.#segments.set(own, [...(this.#segments.get(own) ?? []), segment])
+        addTo(segments, segmentId(segment), segment)
         at += segment.length
       }
+      this.#segments = segments
     }
     return this.#segments.get(id) ?? []
   }
@@ -46,8 +45,6 @@ export class Cycle {
 
 /** Segments that have been decoded already, for when many selections are cut from one cycle. */
 export type Decoded = Map<Uint8Array, Step>
-
-type Step = Segment & { batch: Batch }
 
 /** Gathers one phone's segments from a run of cycles. */
 export class Selector {
@@ -102,29 +99,27 @@ export class Selector {
       previous: 0,
       planVersion: 0,
     } as const
-    this.#found.set(id, [{ ...descriptor, payload: new Uint8Array(), batch: { rows: [] } }])
+    this.#found.set(id, [{ ...descriptor, payload: new Uint8Array(), batch: { rows: [] }, inflated: 0 }])
   }
 
   /** The segments, with the short steps of one id packed into runs, whose rows share their columns' encodings. */
   finish(): Uint8Array[] {
     const segments: Uint8Array[] = []
     for (const found of this.#found.values()) {
-      let run: Step[] = []
-      let rows = 0
+      let run = new Run()
       const close = (): void => {
-        if (run.length > 0) segments.push(packed(run))
-        run = []
-        rows = 0
+        if (run.steps.length > 0) segments.push(run.encode())
+        run = new Run()
       }
       for (const each of found) {
         const asItIs =
           each instanceof Uint8Array &&
           (found.length === 1 || each.length >= LONG_BYTES || SEGMENT_KINDS[each[0] & 0x0f] !== 'rows')
         const step = asItIs ? undefined : each instanceof Uint8Array ? this.#decode(each) : each
-        if (!step || rows + step.batch.rows.length > RUN_ROWS) close()
-        if (step) run.push(step)
+        if (step && run.add(step)) continue
+        close()
+        if (step) run.add(step)
         else segments.push(each as Uint8Array)
-        rows += step?.batch.rows.length ?? 0
       }
       close()
     }
@@ -135,7 +130,9 @@ export class Selector {
     const known = this.#decoded?.get(bytes)
     if (known) return known
     const segment = readSegment(new Reader(bytes))
-    const step = { ...segment, batch: decodeBatch(segment.payload) }
+    const room = new Room()
+    const batch = readBatch(new Reader(segment.payload), room)
+    const step = { ...segment, batch, inflated: room.inflated }
     this.#decoded?.set(bytes, step)
     return step
   }
@@ -148,19 +145,6 @@ function isSilent(found: Uint8Array | Step | undefined): boolean {
     found.batch.rows.length === 0 &&
     found.batch.watermark === undefined
   )
-}
-
-function packed(run: Step[]): Uint8Array {
-  const [first] = run
-  if (run.length === 1) return encodeSegment(first, encodeBatch(first.batch, true, true))
-  const isTimed = run.some(({ batch }) => batch.watermark !== undefined)
-  const steps = run.map(({ step, batch }) => [
-    step,
-    batch.rows.length,
-    ...(isTimed ? [batch.watermark ?? null] : []),
-  ])
-  const payload = encodeRun({ rows: steps }, concatenate(run.map(({ batch }) => batch)))
-  return encodeSegment({ ...run[run.length - 1], kind: 'run', previous: first.previous }, payload)
 }
 
 /** A keyframe's segment with only the wanted buckets. */

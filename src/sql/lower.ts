@@ -191,11 +191,11 @@ class Lowering {
       rightTime: positional(rightTime, right.layout),
     }
     // An event that found no partner is dated at the last moment that one could have had.
-    const partner = relation.outer
-      ? apply('coalesce', rightTime, apply('add', leftTime, { lit: stage.bound.mostMs }))
-      : rightTime
+    // `leftTime` stands in this once, or a chain of joins would double it at each.
+    const wait = apply('case', apply('is_null', rightTime), { lit: stage.bound.mostMs }, { lit: 0 })
+    const own = relation.outer && stage.bound.mostMs > 0 ? apply('add', leftTime, wait) : leftTime
     const node = add({ op: 'pair', ...shared, ...times, ...stage.bound })
-    return { ...left, node, layout: both, time: apply('greatest', leftTime, partner) }
+    return { ...left, node, layout: both, time: apply('greatest', own, rightTime) }
   }
 
   #aggregate(whole: Flow, stage: AggregateStage): Flow {

@@ -1,4 +1,5 @@
 import type { Expr } from '../graph/plan.ts'
+import { LIMITS } from '../limits.ts'
 import { UNIT_MS } from '../operators/calendar.ts'
 import { didYouMean } from '../suggest.ts'
 import { sqlError } from './error.ts'
@@ -144,6 +145,9 @@ function unit(name: Typed, known: string[]): string | null {
 
 export function constantText(value: Typed, what: string): string | null {
   const expr = coerce(value, 'text', what)
-  if ('lit' in expr) return expr.lit as string | null
-  throw sqlError(value.at, `${what} must be a constant.`)
+  if (!('lit' in expr)) throw sqlError(value.at, `${what} must be a constant.`)
+  // Folding or a parameter can give far more text than a query has, and a path makes a term of each step.
+  if (String(expr.lit).length > LIMITS.sqlLength)
+    throw sqlError(value.at, `${what} may be at most ${LIMITS.sqlLength} characters long.`)
+  return expr.lit as string | null
 }

@@ -12,7 +12,7 @@ import { Tokens } from '../sql/tokens.ts'
 import { cast, coerce, columnType, type SqlType, type Typed } from '../sql/types.ts'
 import { asTimestamp, toRowObject } from '../values.ts'
 import { getPath, textOf } from './paths.ts'
-import { checkRegex, type Regexes } from './regex.ts'
+import { Regexes } from './regex.ts'
 
 /** The fields of a feed's item whose type is known. Any other takes the type that its use calls for. */
 const TIME_FIELDS = ['published', 'updated']
@@ -76,6 +76,8 @@ class ItemScope implements Scope {
   readonly #binder: ExpressionBinder
   readonly #surroundings: Surroundings | undefined
   readonly #columns: ((item: Item, earlier: Row) => Value)[] = []
+  /** Holds the check of all an expression's patterns to one budget. */
+  #checked: Regexes | undefined
 
   constructor(binder: ExpressionBinder, surroundings?: Surroundings) {
     this.#binder = binder
@@ -130,8 +132,11 @@ class ItemScope implements Scope {
     const [, fixedPattern, fixedFlags] = exprs.map((expr) =>
       'lit' in expr ? (expr.lit as string | null) : null,
     )
-    // In a run only `regexes` compiles patterns, since it counts that work.
-    if (fixedPattern !== null && !this.#surroundings) checkRegex(fixedPattern, fixedFlags ?? undefined)
+    // In a run only its own `regexes` compiles patterns, since it counts that work.
+    if (fixedPattern !== null && !this.#surroundings) {
+      this.#checked ??= new Regexes()
+      this.#checked.check(fixedPattern, fixedFlags ?? undefined)
+    }
     const test = (_: Item, row: Row): Value => {
       const [subject, wanted] = [text(row), pattern(row)] as (string | null)[]
       if (subject === null || wanted === null) return null

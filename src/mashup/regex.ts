@@ -68,6 +68,11 @@ export class Regexes {
     return parts.join('') + text.slice(end)
   }
 
+  /** Refuses a pattern that is not valid, or that is one too many to compile. */
+  check(pattern: string, flags = ''): void {
+    this.#regex(pattern, flags)
+  }
+
   #matcher(regex: RE2JS, text: string): Matcher {
     // Skipping ahead to a literal prefix runs no instruction, and passes over the text once.
     this.#meter.spend(text.length / NATIVE_CHARACTERS)

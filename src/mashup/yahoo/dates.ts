@@ -1,5 +1,5 @@
 import { exprOf, type Setting, textExpr } from './conf.ts'
-import { parsedDate } from './fields.ts'
+import { clipped, parsedDate } from './fields.ts'
 
 const NAMED_DAYS = Object.entries({
   now: 'now()',
@@ -32,7 +32,7 @@ export function dateExpr(setting: Setting): string {
 
 /** A format of strftime as one of to_char, or undefined if it has a directive that to_char lacks. */
 export function toCharFormat(strftime: string): string | undefined {
-  const parts = (strftime.match(/%.?|[^%]+/gs) ?? []).map((part) =>
+  const parts = (clipped(strftime).match(/%.?|[^%]+/gs) ?? []).map((part) =>
     part.startsWith('%') ? DIRECTIVES.get(part.slice(1)) : `"${part.replaceAll('"', "'")}"`,
   )
   return parts.includes(undefined) ? undefined : parts.join('')

@@ -1,3 +1,5 @@
+import { LIMITS } from '../../limits.ts'
+
 /** Whether items have a feed item's field names. Other data keeps the names that it came with. */
 export type Shape = 'feed' | 'data'
 
@@ -68,6 +70,11 @@ export function parsedDate(expr: string): string {
   return `parse_date(${expr}, 'mdy')`
 }
 
+/** Of a text that fits no expression, just enough that the expression is still refused for its length. */
+export function clipped(text: string): string {
+  return text.slice(0, LIMITS.sqlLength + 1)
+}
+
 export function quoted(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`
+  return `'${clipped(text).replaceAll("'", "''")}'`
 }

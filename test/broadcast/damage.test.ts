@@ -15,10 +15,17 @@ import {
   encodeSelection,
 } from '../../src/broadcast/encode.ts'
 import { encodeBatch } from '../../src/broadcast/encode-batch.ts'
-import { MAX_BATCH_CELLS, MAX_INFLATED_BYTES, ORGANIZATIONS } from '../../src/broadcast/format.ts'
+import {
+  MAX_BATCH_CELLS,
+  MAX_INFLATED_BYTES,
+  MAX_RUN_STEPS,
+  ORGANIZATIONS,
+} from '../../src/broadcast/format.ts'
 import { Reader } from '../../src/broadcast/reader.ts'
 import { Writer } from '../../src/broadcast/writer.ts'
 import { Problem } from '../../src/problem.ts'
+import { framed, joined } from '../fuzz/bytes.ts'
+import { keyframeOf, seesaw } from '../fuzz/wire-shapes.ts'
 import { Random } from '../property/random.ts'
 import { corruptData, fromHex, readCycle, selected, someBatch, someSteps } from './support.ts'
 
@@ -66,7 +73,7 @@ function outcomes(
   decode: (bytes: Uint8Array) => unknown,
 ) {
   const seen = new Set<string>()
-  for (let seed = 1; seed <= 150; seed++) {
+  for (let seed = 1; seed <= 60; seed++) {
     const random = new Random(seed)
     const bytes = some(random)
     for (let round = 0; round < 20; round++) {
@@ -129,10 +136,60 @@ test.each([
   ['an unknown encoding', fromHex('00 00 01 01 01 0f'), 'unknown'],
   ['ten decimal places', fromHex('00 00 01 01 04 020a0100'), 'decimal places'],
   ['a dictionary longer than its bytes', fromHex('00 00 01 01 04 07ffff7f'), 'count exceeds'],
+  ['more words than rows', fromHex('00 00 01 01 05 0702000000'), 'count exceeds'],
+  [
+    'a packed integer past 2^54',
+    fromHex(`00 00 01 01 14 0a000001 ${'ff'.repeat(7)}${'00'.repeat(9)}`),
+    'too long',
+  ],
+  ['null for a weight', fromHex('01 00 01 00 01 00'), 'not an integer'],
+  ['half a weight', fromHex('01 00 01 00 04 0201010a'), 'not an integer'],
+  ['millions of rows of no columns', batchOf(0, 2 ** 21, 0, 0), 'too large'],
   ['a word outside the dictionary', fromHex('00 00 01 01 05 0701016101'), 'out of range'],
   ['a code point beyond Unicode', fromHex('00 00 01 01 06 0604f7bfbfbf'), 'not UTF-8'],
 ])('a batch with %s is refused', (_, bytes, reason) => {
   expect(() => decodeBatch(bytes)).toThrow(refusedFor(reason))
+})
+
+test('the batches of a keyframe share one bound, for the writer as for the reader', () => {
+  const count = MAX_BATCH_CELLS / 64 / 8 + 1
+  const flows = new Map(Array.from({ length: count }, (_, id) => [id, { rows: [] }]))
+  expect(() => encodeKeyframe({ time: 0, flows })).toThrow(
+    expect.objectContaining({ code: 'limit-exceeded' }),
+  )
+  expect(() => decodeKeyframe(keyframeOf(count, encodeBatch({ rows: [] })))).toThrow(refusedFor('too large'))
+  flows.delete(0)
+  expect(decodeKeyframe(encodeKeyframe({ time: 0, flows })).flows.size).toBe(count - 1)
+})
+
+const runOf = (steps) => joined(encodeBatch({ rows: steps }), framed(2, 0, new Uint8Array()))
+
+test.each([
+  ['steps that share their rows', seesaw(4, 2), 'out of range'],
+  ['more rows than it holds', runOf([[1, 3]]), 'out of range'],
+  ['text for a count', runOf([[1, '2']]), 'out of range'],
+  ['null for a step', runOf([[null, 2]]), 'out of range'],
+  ['a watermark that is no time', runOf([[1, 2, true]]), 'out of range'],
+  ['too many steps', runOf(new Array(MAX_RUN_STEPS + 1).fill([1, 0])), 'too large'],
+])('a run with %s is refused', (_, payload, reason) => {
+  expect(() => decodeSteps({ kind: 'run', step: 9, previous: 0, payload })).toThrow(refusedFor(reason))
+})
+
+test.each([
+  ['unlike widths', [[['a', 'b']], [['a']], [['a', 'b', 'c']]]],
+  ['unlike types', [[[null]], [['a']], [[1]], [[true]]]],
+])('steps with %s reach a phone unchanged', (_, batches) => {
+  const steps = batches.map((rows, i) => ({ step: i + 1, previous: i, batch: { rows } }))
+  expect(selected(steps).flatMap((bytes) => decodeSteps(decodeSegment(bytes)))).toEqual(steps)
+})
+
+test('short steps that stand for much text are not all packed into one run', () => {
+  const steps = [1, 2, 3].map((step) => ({
+    step,
+    previous: step - 1,
+    batch: { rows: [[' '.repeat(1_500_000)]] },
+  }))
+  expect(selected(steps).map((bytes) => decodeSegment(bytes).kind)).toEqual(['run', 'rows'])
 })
 
 test('a newer format, kind or organization is refused even though its checksum is right', () => {

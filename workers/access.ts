@@ -1,7 +1,9 @@
-import { sign, verify } from 'hono/jwt'
+import { decode, verify } from 'hono/jwt'
 import { timingSafeEqual } from 'hono/utils/buffer'
 import { sha256 } from 'hono/utils/crypto'
+import type { Pass } from '../src/edge/passes.ts'
 import { Problem } from '../src/problem.ts'
+import { type KeyRef, keyNamed, signedWith, signingKey } from './keys.ts'
 
 export const SCOPES = ['publish', 'listen', 'query'] as const
 export type Scope = (typeof SCOPES)[number]
@@ -12,54 +14,35 @@ export interface Grant {
   anonymous: boolean
   /** Whom limits count it against: a token's short id, or 'anonymous'. The admin secret has none. */
   holder?: string
-  /** When its token does. */
-  expires?: number
+  /** What signed its token. */
+  key?: KeyRef
+  pass: Pass
 }
 
 /** In the year 5138, and so surely milliseconds given for seconds, which would make a token last for ever. */
 const LATEST_EXPIRY = 1e11
 
-/** Imported here, because Hono takes a secret with the word PRIVATE or PUBLIC in it for a PEM file. */
-function keyOf(secret: string): Promise<CryptoKey> {
-  const algorithm = { name: 'HMAC', hash: 'SHA-256' }
-  return crypto.subtle.importKey('raw', new TextEncoder().encode(secret), algorithm, false, [
-    'sign',
-    'verify',
-  ])
+export function issueToken(secret: string, key: KeyRef, scopes: Scope[], expiresAt: number): Promise<string> {
+  return signedWith(secret, key, { scopes, exp: Math.floor(expiresAt / 1000) })
 }
 
-/** A JSON Web Token, HS256 under the admin secret, so that an app's backend can also make them itself. */
-export async function issueToken(
-  secret: string,
-  channel: string,
-  scopes: Scope[],
-  expiresAt: number,
-): Promise<string> {
-  return sign({ channel, scopes, exp: Math.floor(expiresAt / 1000) }, await keyOf(secret), 'HS256')
-}
-
+/** Asks no object, so a forged token costs nothing and learns nothing. Whether its key is still in use is for the guard. */
 export async function grantOf(
   authorization: string | undefined,
   secret: string,
   channel?: string,
 ): Promise<Grant> {
-  if (authorization === undefined) return { scopes: [], anonymous: true, holder: 'anonymous' }
+  if (authorization === undefined) return { scopes: [], anonymous: true, holder: 'anonymous', pass: {} }
   const token = /^Bearer +(.+)$/i.exec(authorization)?.[1]
   if (!token) throw new Problem('unauthorized', 'Send the token as "Authorization: Bearer <token>".')
-  if (await timingSafeEqual(token, secret)) return { scopes: ['admin', ...SCOPES], anonymous: false }
+  if (await timingSafeEqual(token, secret))
+    return { scopes: ['admin', ...SCOPES], anonymous: false, pass: {} }
 
-  const claims = await verify(token, await keyOf(secret), { alg: 'HS256', exp: false, iat: false }).catch(
-    () => undefined,
-  )
-  if (!claims) throw new Problem('unauthorized', 'The token is neither the admin secret nor signed with it.')
-  if (typeof claims.exp !== 'number' || claims.exp > LATEST_EXPIRY || !Array.isArray(claims.scopes)) {
-    throw new Problem(
-      'unauthorized',
-      'A token needs the claims channel, scopes (an array) and exp (in seconds).',
-    )
-  }
+  const { key, claims } = await verified(token, secret)
+  if (typeof claims.exp !== 'number' || claims.exp > LATEST_EXPIRY || !Array.isArray(claims.scopes))
+    throw incomplete()
   if (claims.exp * 1000 <= Date.now()) throw new Problem('unauthorized', 'The token has expired.')
-  if (channel !== undefined && claims.channel !== channel) {
+  if (channel !== undefined && key.name !== channel) {
     throw new Problem('forbidden', `The token is not for the channel "${channel}".`)
   }
   const claimed: unknown[] = claims.scopes
@@ -67,7 +50,41 @@ export async function grantOf(
   const scopes = SCOPES.filter(
     (scope) => claimed.includes(scope) || (scope === 'listen' && claimed.includes('query')),
   )
-  return { scopes, anonymous: false, holder: await holderOf(token), expires: claims.exp * 1000 }
+  const pass = { expires: claims.exp * 1000, generation: key.generation }
+  return { scopes, anonymous: false, holder: await holderOf(token), key, pass }
+}
+
+async function verified(
+  token: string,
+  secret: string,
+): Promise<{ key: KeyRef; claims: Record<string, unknown> }> {
+  const forged = (): Problem =>
+    new Problem('unauthorized', "The token is neither the admin secret nor signed with a channel's key.")
+  let key: KeyRef | undefined
+  try {
+    const { header, payload } = decode(token)
+    key = keyNamed(payload.channel, header.kid)
+  } catch {
+    throw forged()
+  }
+  if (!key) throw incomplete()
+  try {
+    return {
+      key,
+      claims: await verify(token, await signingKey(secret, key), { alg: 'HS256', exp: false, iat: false }),
+    }
+  } catch (error) {
+    // Hono checks this before the signature, and its message quotes the token.
+    if ((error as Error).name !== 'JwtTokenNotBefore') throw forged()
+    throw new Problem('unauthorized', 'The token is not valid yet, by its nbf.')
+  }
+}
+
+function incomplete(): Problem {
+  return new Problem(
+    'unauthorized',
+    "A token needs its key's id as kid in its header, and the claims channel, scopes (an array) and exp (in seconds).",
+  )
 }
 
 /** Of the signed part alone, since base64 has several spellings of one signature. */

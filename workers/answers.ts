@@ -23,6 +23,12 @@ export const channel = object({ name: string(), incarnation: string(), ...channe
 
 export const token = object({ token: string(), scopes: array(z.enum(SCOPES)), expiresAt: time })
 
+export const key = object({
+  kid: string(),
+  key: string(),
+  previous: object({ kid: string(), until: time }).optional(),
+})
+
 export const type = object({
   name: string(),
   extends: array(string()),

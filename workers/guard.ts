@@ -1,9 +1,16 @@
 import type { MiddlewareHandler } from 'hono'
 import { tryDecode } from 'hono/utils/url'
 import { TOKEN_PROTOCOL } from '../src/broadcast/format.ts'
+import type { Channel } from '../src/edge/gateway/channels.ts'
+import { checkPass } from '../src/edge/passes.ts'
 import { Problem } from '../src/problem.ts'
 import { type Grant, grantOf } from './access.ts'
 import { type AppContext, type AppEnv, channelOf, gatewayOf } from './context.ts'
+import { idOf, type KeyRef } from './keys.ts'
+
+/** The keys of channels that were deleted and made anew, whose phones would otherwise each make the isolate look again. */
+const orphans = new Set<string>()
+const MAX_ORPHANS = 1000
 
 export function secretOf(c: AppContext): string {
   const secret = c.env.EBBCAST_ADMIN_TOKEN
@@ -19,13 +26,21 @@ export function secretOf(c: AppContext): string {
 export function needs(scope: Grant['scopes'][number]): MiddlewareHandler<AppEnv> {
   return async (c, next) => {
     const grant = await grantOf(authorizationOf(c), secretOf(c), c.req.param('channel'))
-    if (!grant.scopes.includes(scope) && !(scope === 'listen' && (await isPublic(c)))) {
+    const signer = grant.key && (await channelOfKey(c, grant.key))
+    if (signer) checkPass(grant.pass, signer.settings, gatewayOf(c.env).clock.now())
+    const isScoped = grant.scopes.includes(scope)
+    const open = isScoped || scope !== 'listen' ? undefined : await ifPublic(c)
+    if (!isScoped && !open) {
       const wanted = scope === 'admin' ? 'the admin secret' : `a token with the ${scope} scope`
       throw grant.anonymous
         ? new Problem('unauthorized', `This needs ${wanted}, sent as "Authorization: Bearer <token>".`)
         : new Problem('forbidden', `This needs ${wanted}.`)
     }
-    c.set('grant', grant)
+    // Another incarnation had other keys and may not have been public, and its cycles may still be cached here.
+    const [asked, known] = [c.req.param('incarnation'), (signer ?? open)?.incarnation]
+    if (asked && known && asked !== known)
+      throw new Problem('unknown-channel', 'This incarnation of the channel does not exist.')
+    c.set('grant', open ? { ...grant, pass: { ...grant.pass, publicAt: open.settings.revision } } : grant)
     await next()
   }
 }
@@ -37,15 +52,29 @@ function authorizationOf(c: AppContext): string | undefined {
 }
 
 /** To a stranger, a channel that does not exist looks like one that is not public. */
-async function isPublic(c: AppContext): Promise<boolean> {
-  try {
-    const { settings, incarnation } = await gatewayOf(c.env).channels.recent(channelOf(c))
-    if (!settings.public || (c.req.param('incarnation') ?? incarnation) === incarnation)
-      return settings.public
-  } catch (error) {
-    if (error instanceof Problem && error.code === 'unknown-channel') return false
-    throw error
+async function ifPublic(c: AppContext): Promise<Channel | undefined> {
+  const channel = await gatewayOf(c.env).channels.recent(channelOf(c)).catch(unlessUnknown)
+  return channel?.settings.public ? channel : undefined
+}
+
+/** The channel that a key was made for. A key that this isolate has yet to hear of makes it look again. */
+async function channelOfKey(c: AppContext, key: KeyRef): Promise<Channel> {
+  const { channels } = gatewayOf(c.env)
+  const hasKey = (channel: Channel | undefined): channel is Channel =>
+    channel?.incarnation === key.incarnation && channel.settings.signing.generation >= key.generation
+  const recent = await channels.recent(key.name).catch(unlessUnknown)
+  if (hasKey(recent)) return recent
+  const id = `${key.name}/${idOf(key)}`
+  if (recent && !orphans.has(id)) {
+    const current = await channels.get(key.name).catch(unlessUnknown)
+    if (hasKey(current)) return current
+    if (orphans.size >= MAX_ORPHANS) orphans.clear()
+    orphans.add(id)
   }
-  // Another incarnation may not have been public, and its cycles may still be cached here.
-  throw new Problem('unknown-channel', 'This incarnation of the channel does not exist.')
+  throw new Problem('unauthorized', 'The token has been revoked: its channel was deleted.')
+}
+
+function unlessUnknown(error: unknown): undefined {
+  if (error instanceof Problem && error.code === 'unknown-channel') return undefined
+  throw error
 }

@@ -1,7 +1,9 @@
 import { z } from 'zod'
 import { PUSH_PROTOCOL } from '../../src/broadcast/format.ts'
-import { keyOf } from '../../src/edge/directory.ts'
 import { notYet } from '../../src/edge/gateway/cycles.ts'
+import { checkPass } from '../../src/edge/passes.ts'
+import type { ChannelKey } from '../../src/edge/peers.ts'
+import { keyOf } from '../../src/edge/peers.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { Problem } from '../../src/problem.ts'
 import { type AppContext, channelOf, connectSocket, gatewayOf } from '../context.ts'
@@ -58,8 +60,9 @@ broadcast.get(
     if (c.req.header('upgrade')?.toLowerCase() !== 'websocket')
       throw new Problem('invalid-request', 'This route is for a WebSocket. Over HTTP, read /cycles.')
     const { peers, clock } = gatewayOf(c.env)
-    const wish = { ids, keys, freshMs, expires: c.get('grant').expires ?? null, askedAt: clock.now() }
-    const seat = await peers.disseminator(key).seat()
+    const { pass } = c.get('grant')
+    const wish = { ids, keys, freshMs, ...pass, askedAt: clock.now() }
+    const seat = await peers.disseminator(key).seat(pass)
     const offered = c.req.header('sec-websocket-protocol')?.split(/ *, */).includes(PUSH_PROTOCOL)
     return connectSocket(c.env, key, seat, wish, offered ? { 'sec-websocket-protocol': PUSH_PROTOCOL } : {})
   },
@@ -109,10 +112,12 @@ broadcast.get(
     if (ids) {
       const selecting = { ids, keys, from: number, through, until, mostBytes: most, waitMs: wait }
       const { bytes, immutable } = await selections.select(key, selecting, keepAlive)
+      checkAgain(c, key)
       if (immutable) cacheForever(c)
       return binary(c, bytes)
     }
     const cycle = await cycles.get(key, number, wait, keepAlive)
+    checkAgain(c, key)
     if (!cycle) throw notYet(number)
     const range = rangeOf(c, cycle.bytes.length)
     cacheForever(c)
@@ -121,6 +126,12 @@ broadcast.get(
     return binary(c, cycle.bytes.subarray(range.first, range.last + 1), 206)
   },
 )
+
+/** Cycles come with the settings as they then were, so none is given to a caller who was shut out before it was made. */
+function checkAgain(c: AppContext, channel: ChannelKey): void {
+  const { cycles, clock } = gatewayOf(c.env)
+  checkPass(c.get('grant').pass, cycles.knownAccess(channel), clock.now())
+}
 
 /** A shared cache may keep only what was served without a token. */
 function cacheForever(c: AppContext): void {

@@ -1,23 +1,19 @@
 import { channelBody, channelName } from '../../src/config/schemas.ts'
 import type { Channel } from '../../src/edge/gateway/channels.ts'
+import { newIncarnation } from '../../src/edge/peers.ts'
 import { readPlan } from '../../src/edge/planner/replan.ts'
-import { formatTimestamp } from '../../src/values.ts'
-import { issueToken } from '../access.ts'
 import * as answers from '../answers.ts'
 import { channelOf, gatewayOf } from '../context.ts'
-import { secretOf } from '../guard.ts'
 import { Routes } from '../route.ts'
-import { tokenBody } from '../schemas.ts'
 
 export const channels = new Routes('Channels', '/v1/channels')
 
-function describe({ name, incarnation, settings: { revision: _, ...settings } }: Channel): object {
+function describe({
+  name,
+  incarnation,
+  settings: { revision: _, signing: _signing, ...settings },
+}: Channel): object {
   return { name, incarnation, ...settings }
-}
-
-/** 64 random bits, kept short because every cycle's URL has them. */
-function newIncarnation(): string {
-  return crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)
 }
 
 channels.get(
@@ -70,23 +66,6 @@ channels.delete(
     const gateway = gatewayOf(c.env)
     gateway.selections.forget(await gateway.channels.delete(channelOf(c)))
     return c.body(null, 204)
-  },
-)
-
-channels.post(
-  '/:channel/tokens',
-  {
-    id: 'issueToken',
-    summary: 'Issue a token for the channel',
-    needs: 'admin',
-    body: tokenBody,
-    gives: answers.token,
-  },
-  async (c, { body: { scopes, ttlMs } }) => {
-    const { name } = await gatewayOf(c.env).channels.get(channelOf(c))
-    const expiresAt = Math.ceil((Date.now() + ttlMs) / 1000) * 1000
-    const token = await issueToken(secretOf(c), name, scopes, expiresAt)
-    return c.json({ token, scopes, expiresAt: formatTimestamp(expiresAt) })
   },
 )
 

@@ -1,5 +1,6 @@
 import { openApiOf } from '../openapi.ts'
 import type { Routes } from '../route.ts'
+import { archive } from './archive.ts'
 import { broadcast } from './broadcast.ts'
 import { channels } from './channels.ts'
 import { drafts } from './drafts.ts'
@@ -10,11 +11,13 @@ import { pipes } from './pipes.ts'
 import { queries } from './queries.ts'
 import { streams } from './streams.ts'
 import { subscriptions } from './subscriptions.ts'
+import { tokens } from './tokens.ts'
 import { types } from './types.ts'
 
 /** What is listed here is served, and is in the OpenAPI document. */
 export const ROUTES: Routes[] = [
   channels,
+  tokens,
   types,
   streams,
   queries,
@@ -22,6 +25,7 @@ export const ROUTES: Routes[] = [
   broadcast,
   pipes,
   jobs,
+  archive,
   inspection,
   drafts,
   operations,

@@ -1,5 +1,6 @@
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
+import type { Access } from '../passes.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { Platform } from '../platform.ts'
 import { VACANT_MS } from '../relay/groups.ts'
@@ -19,8 +20,16 @@ interface Running {
   isCounted?: boolean
   /** The first cycle that it has not taken. */
   next: number
+  /** The revision of the settings that it was last given. */
+  told?: number
   busy?: boolean
   failures?: number
+}
+
+/** What Relays are to have: the cycles before `next`, and who may listen. */
+export interface News {
+  next: number
+  access: Access
 }
 
 export interface Seat {
@@ -75,8 +84,8 @@ export class Relays {
     return { relay: id, from: relay.next }
   }
 
-  /** Gives each the cycles that it lacks. One that is slow holds up no other. `retry` is told when a failure is due again. */
-  async feed(channel: ChannelKey, next: () => number, retry: (at: number) => void): Promise<void> {
+  /** Gives each the news that it lacks. One that is slow holds up no other. `retry` is told when a failure is due again. */
+  async feed(channel: ChannelKey, news: () => News, retry: (at: number) => void): Promise<void> {
     const read = new Map<number, Uint8Array | undefined>()
     const cycle = (number: number): Uint8Array | undefined =>
       read.get(number) ?? read.set(number, this.#log.get(number)).get(number)
@@ -84,11 +93,12 @@ export class Relays {
       if (relay.busy) return
       relay.busy = true
       try {
+        const lacks = ({ next, access }: News): boolean => relay.next < next || relay.told !== access.revision
         // With no cycles, seats that were given up would never be known to be free.
-        if (relay.next >= next() && !relay.isCounted && this.#platform.now() - relay.seatedAt >= VACANT_MS)
-          await this.#give(channel, id, relay, next(), cycle)
-        while (relay.next < next() && this.#running.get(id) === relay)
-          await this.#give(channel, id, relay, next(), cycle)
+        if (!lacks(news()) && !relay.isCounted && this.#platform.now() - relay.seatedAt >= VACANT_MS)
+          await this.#give(channel, id, relay, news(), cycle)
+        while (lacks(news()) && this.#running.get(id) === relay)
+          await this.#give(channel, id, relay, news(), cycle)
         relay.failures = 0
       } catch (error) {
         this.#platform.report(error)
@@ -114,7 +124,7 @@ export class Relays {
     channel: ChannelKey,
     id: number,
     relay: Running,
-    next: number,
+    { next, access }: News,
     cycle: (number: number) => Uint8Array | undefined,
   ): Promise<void> {
     const from = Math.max(relay.next, next - BEHIND_CYCLES, this.#log.oldest() ?? next)
@@ -126,7 +136,8 @@ export class Relays {
     )
       cycles.push(cycle(from + cycles.length) as Uint8Array)
     const [before, calledAt] = [relay.sockets, this.#platform.now()]
-    const sockets = await this.#peers.relay(channel, id).deliver(from, cycles)
+    const sockets = await this.#peers.relay(channel, id).deliver(from, cycles, access)
+    relay.told = access.revision
     relay.next = from + cycles.length
     relay.sockets += sockets - before
     relay.isCounted = calledAt - relay.seatedAt >= VACANT_MS

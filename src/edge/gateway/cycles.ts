@@ -2,6 +2,7 @@ import { Cycle } from '../../broadcast/selector.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
 import type { CycleRead } from '../disseminator/disseminator.ts'
+import type { Access } from '../passes.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
 import { ByteCache } from './byte-cache.ts'
@@ -26,7 +27,7 @@ export class Cycles {
   readonly #clock: Clock
   readonly #cache = new ByteCache<Cycle>(CACHE_BYTES)
   readonly #reading = new Map<string, { answer: Promise<CycleRead>; lostAt: number }>()
-  readonly #news = new Map<ChannelKey, { next: number; time: number; at: number }>()
+  readonly #news = new Map<ChannelKey, { next: number; time: number; at: number; access: Access }>()
 
   constructor(peers: Pick<Peers, 'disseminator'>, clock: Clock) {
     this.#peers = peers
@@ -75,6 +76,11 @@ export class Cycles {
     return this.#news.get(channel)?.next ?? 0
   }
 
+  /** Who may listen, as of the newest cycle here or later. */
+  knownAccess(channel: ChannelKey): Access | undefined {
+    return this.#news.get(channel)?.access
+  }
+
   /** Readers who wait share one read that waits, and the others share one that does not. */
   #read(channel: ChannelKey, number: number, waits: boolean): Promise<CycleRead> {
     const key = `${channel}/${number}/${waits}`
@@ -90,8 +96,11 @@ export class Cycles {
       .read(number, waitMs, ahead)
       .then((read) => {
         if (this.#news.size >= NEWS_CHANNELS) this.#news.clear()
-        if (read.time >= (this.#news.get(channel)?.time ?? 0))
-          this.#news.set(channel, { next: read.next, time: read.time, at: this.#clock.now() })
+        const known = this.#news.get(channel)
+        const { next, time } = read
+        const news = known && time < known.time ? known : { next, time, at: this.#clock.now() }
+        const access = known && read.access.revision < known.access.revision ? known.access : read.access
+        this.#news.set(channel, { ...news, access })
         for (const [i, bytes] of (read.bytes ? [read.bytes, ...read.following] : []).entries())
           this.#cache.add(`${channel}/${number + i}`, new Cycle(bytes))
         return read

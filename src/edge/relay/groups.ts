@@ -1,4 +1,5 @@
 import { type Tuning, tuningText } from '../../broadcast/buckets.ts'
+import type { Pass } from '../passes.ts'
 
 /** A socket reaches its Relay within this long of asking for a seat, or is turned away. */
 export const ARRIVAL_MS = 15_000
@@ -6,10 +7,8 @@ export const ARRIVAL_MS = 15_000
 export const VACANT_MS = 2 * ARRIVAL_MS
 
 /** What a phone asked for when it connected. It stays with the socket while the Relay sleeps. */
-export interface Wish extends Tuning {
+export interface Wish extends Tuning, Pass {
   freshMs: number
-  /** When its token expires. */
-  expires: number | null
   askedAt: number
 }
 
@@ -25,8 +24,7 @@ export type Sockets = () => Iterable<[Socket, Wish]>
 /** Sockets that want the same bytes at the same pace. */
 export interface Group extends Tuning {
   freshMs: number
-  /** With the time at which each one's token expires. */
-  sockets: Map<Socket, number>
+  sockets: Map<Socket, Pass>
   /** The bytes pushed since its sockets were last asked how much they have waiting. */
   unasked?: number
 }
@@ -47,10 +45,10 @@ export class Groups {
     return this.#keys.get(socket)
   }
 
-  add(socket: Socket, { ids, keys, freshMs, expires }: Wish): void {
+  add(socket: Socket, { ids, keys, freshMs, expires, generation, publicAt }: Wish): void {
     const key = `${freshMs}/${tuningText({ ids, keys })}`
     const group = this.byKey.get(key) ?? { ids, keys, freshMs, sockets: new Map() }
-    group.sockets.set(socket, expires ?? Infinity)
+    group.sockets.set(socket, { expires, generation, publicAt })
     this.byKey.set(key, group)
     this.#keys.set(socket, key)
   }

@@ -3,6 +3,7 @@ import { encodeSelection } from '../../broadcast/encode.ts'
 import { Reader } from '../../broadcast/reader.ts'
 import { Cycle, type Decoded, Selector } from '../../broadcast/selector.ts'
 import { LIMITS } from '../../limits.ts'
+import { type Access, endOf, whyEnded } from '../passes.ts'
 import type { Platform } from '../platform.ts'
 import { Store } from '../store.ts'
 import { ARRIVAL_MS, type Group, Groups, type Socket, type Sockets, VACANT_MS, type Wish } from './groups.ts'
@@ -15,6 +16,9 @@ const HELD_CYCLES = 4000
 
 /** Asking a socket how much it has waiting is a twentieth of sending to it, so a large group is asked less often. */
 const UNASKED_BYTES = { aSocket: 16, most: 32_000 }
+
+/** Sockets that are sent nothing are closed at the next multiple of this after their passes end, so alarms are few. */
+const SWEEP_MS = 60_000
 
 /** WebSocket close codes. */
 const [NORMAL, GOING_AWAY, POLICY, TRY_AGAIN] = [1000, 1001, 1008, 1013]
@@ -42,6 +46,9 @@ export class Relay {
   readonly #groups: Groups
   readonly #turns: Map<string, Turn>
   #state: State
+  #access: Access | undefined
+  /** No socket's pass ends before this. */
+  #firstEnd = 0
   /** The cycles just before `next`. */
   #held: Cycle[] = []
   #turnsChanged = false
@@ -52,6 +59,7 @@ export class Relay {
     this.#groups = new Groups(sockets)
     this.#state = this.#store.record('state') ?? { next: 0, lastSteps: {} }
     this.#turns = new Map(this.#store.record<[string, Turn][]>('turns'))
+    this.#access = this.#store.record('access')
   }
 
   /** The Disseminator will give it every cycle from `from` on. The first frame says where the socket's news begins. */
@@ -61,6 +69,7 @@ export class Relay {
       this.#drop(socket, TRY_AGAIN, 'The seat was not taken in time.')
       return
     }
+    this.#sweep()
     if (this.#groups.size === 0) {
       this.#turns.clear()
       this.#turnsChanged = true
@@ -69,16 +78,22 @@ export class Relay {
       this.#save(true)
     }
     this.#groups.add(socket, wish)
+    const end = endOf(wish, this.#access)
+    if (end < this.#firstEnd) {
+      this.#firstEnd = end
+      this.#arm()
+    }
     this.ping(socket)
   }
 
   /** A phone's keep-alive. Its radio is up, so it gets at once what its group is waiting for. */
   ping(socket: Socket): void {
+    this.#sweep()
     const key = this.#groups.keyOf(socket) ?? ''
     const group = this.#groups.byKey.get(key)
     if (!group) return
     const from = this.#turns.get(key)?.from ?? this.#state.next
-    this.#send(socket, group, this.#frame(group, from, this.#select(group, from, new Map())))
+    this.#send(socket, this.#frame(group, from, this.#select(group, from, new Map())))
   }
 
   /** The platform does not answer the close of a hibernating socket, and the phone would wait for that. */
@@ -88,7 +103,13 @@ export class Relay {
   }
 
   /** Takes cycles, which may overlap those that it has had. Gives how many sockets it has. */
-  deliver(from: number, cycles: Uint8Array[]): number {
+  deliver(from: number, cycles: Uint8Array[], access: Access): number {
+    if (access.revision > (this.#access?.revision ?? -1)) {
+      this.#access = access
+      this.#firstEnd = 0
+      this.#store.create(() => this.#store.putRecord('access', access))
+    }
+    this.#sweep()
     const first = this.#state.next
     if (from + cycles.length <= first) return this.#groups.size
     const fresh = cycles.slice(Math.max(0, first - from)).map((bytes) => new Cycle(bytes))
@@ -113,6 +134,7 @@ export class Relay {
   /** The alarm. An empty Relay erases itself, so one that was reached as its channel was deleted keeps nothing. */
   async flush(): Promise<void> {
     if (this.#groups.size === 0) return this.destroy()
+    this.#sweep()
     this.#pushDue(new Map())
     if (this.#turnsChanged) this.#save(false)
     else this.#arm()
@@ -123,7 +145,23 @@ export class Relay {
       for (const socket of sockets.keys()) this.#drop(socket, GOING_AWAY, 'The Relay is closing.')
     this.#turns.clear()
     this.#held = []
+    this.#access = undefined
     await this.#store.erase()
+  }
+
+  /** Closes the sockets whose passes have ended. It comes before anything is sent. */
+  #sweep(): void {
+    const now = this.#platform.now()
+    if (now < this.#firstEnd) return
+    this.#firstEnd = Infinity
+    for (const { sockets } of this.#groups.byKey.values()) {
+      for (const [socket, pass] of sockets) {
+        const end = endOf(pass, this.#access)
+        if (end <= now) this.#drop(socket, POLICY, whyEnded(pass, now))
+        else this.#firstEnd = Math.min(this.#firstEnd, end)
+      }
+    }
+    this.#arm()
   }
 
   #pushDue(decoded: Decoded): void {
@@ -168,20 +206,13 @@ export class Relay {
     const unasked = (group.unasked ?? Infinity) + frame.length
     const asks = unasked >= Math.min(UNASKED_BYTES.most, UNASKED_BYTES.aSocket * group.sockets.size)
     group.unasked = asks ? 0 : unasked
-    for (const socket of group.sockets.keys()) this.#send(socket, group, frame, now, asks)
+    for (const socket of group.sockets.keys()) this.#send(socket, frame, asks)
     if (group.freshMs > 0) this.#setTurn(key, { dueAt: now + group.freshMs })
   }
 
-  #send(
-    socket: Socket,
-    { sockets }: Group,
-    frame: Uint8Array,
-    now = this.#platform.now(),
-    asks = true,
-  ): void {
+  #send(socket: Socket, frame: Uint8Array, asks = true): void {
     try {
-      if ((sockets.get(socket) as number) <= now) this.#drop(socket, POLICY, 'The token has expired.')
-      else if (asks && (socket.bufferedAmount ?? 0) > LIMITS.socketBytes)
+      if (asks && (socket.bufferedAmount ?? 0) > LIMITS.socketBytes)
         this.#drop(socket, TRY_AGAIN, 'The socket is too slow.')
       else socket.send(frame)
     } catch {
@@ -225,7 +256,7 @@ export class Relay {
   }
 
   #arm(): void {
-    let due = Infinity
+    let due = Math.ceil(this.#firstEnd / SWEEP_MS) * SWEEP_MS
     for (const { dueAt, from } of this.#turns.values()) if (from !== undefined) due = Math.min(due, dueAt)
     if (this.#groups.size === 0) due = this.#platform.now() + VACANT_MS
     if (due < Infinity && this.#store.exists) this.#platform.setAlarm(due)

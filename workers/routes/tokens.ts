@@ -1,0 +1,81 @@
+import { z } from 'zod'
+import { between, YEAR_MS } from '../../src/declarations.ts'
+import type { Channel } from '../../src/edge/gateway/channels.ts'
+import { formatTimestamp } from '../../src/values.ts'
+import { issueToken } from '../access.ts'
+import * as answers from '../answers.ts'
+import { type AppContext, channelOf, gatewayOf } from '../context.ts'
+import { secretOf } from '../guard.ts'
+import { idOf, type KeyRef, signingKey } from '../keys.ts'
+import { CHANNEL, Routes } from '../route.ts'
+import { tokenBody } from '../schemas.ts'
+
+export const tokens = new Routes('Tokens and keys', CHANNEL)
+
+const rotation = z.strictObject({
+  graceMs: between(0, YEAR_MS).default(0).describe("How long the old key's tokens go on working"),
+})
+
+function keyInUse({ name, incarnation, settings }: Channel): KeyRef {
+  return { name, incarnation, generation: settings.signing.generation }
+}
+
+async function describe(c: AppContext, channel: Channel): Promise<object> {
+  const key = keyInUse(channel)
+  const { graceUntil } = channel.settings.signing
+  const previous = {
+    kid: idOf({ ...key, generation: key.generation - 1 }),
+    until: formatTimestamp(graceUntil),
+  }
+  return {
+    kid: idOf(key),
+    key: await signingKey(secretOf(c), key),
+    previous: graceUntil > gatewayOf(c.env).clock.now() ? previous : undefined,
+  }
+}
+
+tokens.post(
+  '/tokens',
+  {
+    id: 'issueToken',
+    summary: 'Issue a token for the channel',
+    needs: 'admin',
+    body: tokenBody,
+    gives: answers.token,
+  },
+  async (c, { body: { scopes, ttlMs } }) => {
+    const key = keyInUse(await gatewayOf(c.env).channels.get(channelOf(c)))
+    const expiresAt = Math.ceil((Date.now() + ttlMs) / 1000) * 1000
+    const token = await issueToken(secretOf(c), key, scopes, expiresAt)
+    return c.json({ token, scopes, expiresAt: formatTimestamp(expiresAt) })
+  },
+)
+
+tokens.get(
+  '/key',
+  {
+    id: 'getKey',
+    summary: "Read the key that signs the channel's tokens",
+    needs: 'admin',
+    gives: answers.key,
+  },
+  async (c) => c.json(await describe(c, await gatewayOf(c.env).channels.get(channelOf(c)))),
+)
+
+tokens.post(
+  '/key/rotate',
+  {
+    id: 'rotateKey',
+    summary: "Replace the channel's key, and so revoke its tokens",
+    needs: 'admin',
+    body: rotation,
+    gives: answers.key,
+  },
+  async (c, { body: { graceMs } }) => {
+    const { channels, clock } = gatewayOf(c.env)
+    const { generation } = keyInUse(await channels.get(channelOf(c)))
+    // With no grace it is not the time now, which another machine's clock might not have reached.
+    const signing = { generation: generation + 1, graceUntil: graceMs && clock.now() + graceMs }
+    return c.json(await describe(c, await channels.patch(channelOf(c), { signing })))
+  },
+)

@@ -52,7 +52,9 @@ export function conventionsOf(grid: Grid, columns: Column[], options: ReadOption
     decimal: () => options.decimal ?? (delimiter ? decimal(i) : undefined),
     dateOrder: () => options.dateOrder ?? dateOrder(i),
     epochLookalike: once(() =>
-      options.epoch ? undefined : lookalike(rows, i, delimiter ? LOOKALIKES : JSON_LOOKALIKES),
+      options.epoch
+        ? undefined
+        : lookalike(rows, i, delimiter || options.secondHand ? LOOKALIKES : JSON_LOOKALIKES),
     ),
   }))
 }

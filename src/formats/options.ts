@@ -13,6 +13,8 @@ export interface ReadOptions {
   dateOrder?: DateOrder
   epoch?: 's' | 'ms'
   unknownColumns?: 'refuse' | 'ignore'
+  /** The JSON's numbers may have come from a spreadsheet, so as times they are doubted as CSV's are. */
+  secondHand?: boolean
   /** Reading stops, and the input is refused, once it has more rows than this. */
   maxRows?: number
 }

@@ -135,6 +135,12 @@ it('no way in takes seconds since 1970 for milliseconds', async () => {
   }
 })
 
+it("no way in takes a spreadsheet's day number for a time in 1970", async () => {
+  const { ways } = await waysIn()
+  for (const [way, send] of Object.entries(ways))
+    await expect(send('id,placed_at\na,45720'), way).rejects.toThrow("looks like a spreadsheet's day number")
+})
+
 it('no way in rounds a long integer that JSON has without quotes', async () => {
   const file = JSON.stringify(ROWS).replace(/"(\d{16})"/, '$1')
   const { ways } = await waysIn('orders.json')

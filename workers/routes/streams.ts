@@ -20,7 +20,7 @@ export const streams = new Routes('Streams', CHANNEL)
 
 const event = z.looseObject({}).describe("Values by column, of the stream's types")
 
-/** What clients send when they were told nothing, and Windows for a CSV file. The format is then worked out from the body. */
+/** What clients send when told nothing, and Windows for a CSV file. The body then shows the format. */
 const VAGUE_TYPES = /^\s*(text\/plain|application\/(octet-stream|x-www-form-urlencoded|vnd\.ms-excel)|$)/i
 
 function describe(stream: StreamDefinition): object {

@@ -118,7 +118,7 @@ function rowsOf(items: Item[], schema: Schema): { rows: Map<string, Row>; warnin
       const [row] = readEvents(
         new TextEncoder().encode(JSON.stringify([Object.fromEntries(fields)])),
         schema,
-        { format: 'json' },
+        { format: 'json', secondHand: true },
       ).rows
       const identity = JSON.stringify(
         schema.key?.map((name) => row[columnIndex(schema, name)]) ?? [known.feed, known.id],

@@ -17,7 +17,7 @@ import type { Item, Reading } from './item.ts'
 const EPOCH_RANGE_MS = [1e12, Date.UTC(2100, 0)]
 
 interface TableColumn extends Column {
-  /** An inferred type leaves a cell with no digit, such as `n/a`, as the text that it is. */
+  /** An inferred type leaves a cell that is no bare figure, such as `n/a` or `(5)`, as the text that it is. */
   keepsWords: boolean
 }
 
@@ -81,7 +81,7 @@ function columnsOf(names: string[], rows: (string | null)[][], reading: Reading)
 
 function inferType(cells: string[], { decimal, dateOrder, epoch }: Reading): ColumnType {
   if (cells.length === 0) return 'text'
-  const figures = cells.filter(hasDigit)
+  const figures = cells.filter(isFigure)
   const deciding = figures.length * 2 >= cells.length ? figures : cells
   const type = typeOfCells(deciding, { decimal, dateOrder })
   const isTime = (cell: string): boolean => {
@@ -92,7 +92,7 @@ function inferType(cells: string[], { decimal, dateOrder, epoch }: Reading): Col
 }
 
 function valueIn(cell: string | null, { type, keepsWords }: TableColumn, conventions: Conventions): unknown {
-  if (cell === null || type === 'text' || (keepsWords && !hasDigit(cell))) return cell
+  if (cell === null || type === 'text' || (keepsWords && !isFigure(cell))) return cell
   const value = READERS[type](cell, conventions)
   if (type !== 'timestamp') return value
   const time = formatTimestamp(value as number)
@@ -100,6 +100,6 @@ function valueIn(cell: string | null, { type, keepsWords }: TableColumn, convent
   return cell.includes(':') || isPlainNumeral(cell) ? time : time.replace('T00:00:00.000Z', '')
 }
 
-function hasDigit(cell: string): boolean {
-  return /\d/.test(cell)
+function isFigure(cell: string): boolean {
+  return /\d/.test(cell) && !/^\(|\p{Sc}|[%-]$/u.test(cell)
 }

@@ -42,10 +42,11 @@ describe('CSV', () => {
   })
 
   it('reads the figures of a column that has words among them', () => {
-    expect(itemsOf('a;b\n1.234;x\nn/a;y\n2,5;1').map(({ a, b }) => [a, b])).toEqual([
+    expect(itemsOf('a;b\n1.234;x\nn/a;y\n2,5;1\n(3);z').map(({ a, b }) => [a, b])).toEqual([
       [1234, 'x'],
       ['n/a', 'y'],
       [2.5, '1'],
+      ['(3)', 'z'],
     ])
   })
 

@@ -2,6 +2,7 @@ import type { MiddlewareHandler } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
 import { z } from 'zod'
 import { checked } from '../src/checked.ts'
+import { parseExactJson } from '../src/formats/json.ts'
 import { LIMITS } from '../src/limits.ts'
 import { importPipe } from '../src/mashup/import.ts'
 import type { Pipe } from '../src/mashup/pipe.ts'
@@ -24,7 +25,7 @@ export async function jsonBody<T>(c: AppContext, schema: z.ZodType<T>): Promise<
   const text = await c.req.text()
   let value: unknown
   try {
-    value = JSON.parse(text.trim() || '{}')
+    value = parseExactJson(text.trim() || '{}')
   } catch (error) {
     throw new Problem('invalid-request', `The body is not JSON: ${(error as Error).message}`)
   }

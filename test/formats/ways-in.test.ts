@@ -166,3 +166,10 @@ it('push reads all its batches alike, and sends none of a file whose last row is
   await send('14/03/2025')
   expect(batches.map(([{ day }]) => day)).toEqual(Array(2).fill('2025-03-04T00:00:00.000Z'))
 })
+
+it('a long integer in any other body, such as a parameter, is refused too', async () => {
+  const { channel } = await waysIn()
+  const body = '{"sql":"SELECT * FROM posted WHERE unit_price = $n","params":{"n":9007199254740993}}'
+  const { detail } = await channel.refused('PUT', '/queries/long', body)
+  expect(detail).toContain('9007199254740993 has more digits')
+})

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto'
+import { EventEmitter } from 'node:events'
 import { createServer } from 'node:net'
 import { join, resolve } from 'node:path'
 import type { Miniflare } from 'miniflare'
@@ -43,6 +44,8 @@ export interface DevServer {
   token: string
   /** Fires the Worker's real cron trigger and waits until it has run. */
   fireCron(): Promise<void>
+  /** Resolves if workerd has died and cannot be started again. The server is closed by then. */
+  lost: Promise<Problem>
   close(): Promise<void>
 }
 
@@ -59,7 +62,10 @@ export function newToken(): string {
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
   const { port = 0, dataDir, token = newToken(), cronMs } = options
   await checkPort(port)
-  const miniflare = await launch(port, dataDir && resolve(dataDir), token, options)
+  const crashes = new EventEmitter()
+  const miniflare = await launch(port, dataDir && resolve(dataDir), token, options, () =>
+    crashes.emit('crash'),
+  )
   const { origin: url } = await miniflare.ready.catch(async (error) => {
     await miniflare.dispose().catch(() => undefined)
     if (error.code === 'ERR_ADDRESS_IN_USE') throw portTaken(port)
@@ -69,7 +75,9 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   })
 
   async function fireCron(): Promise<void> {
-    const response = await fetch(`${url}/cdn-cgi/local/scheduled`)
+    const response = await fetch(`${url}/cdn-cgi/local/scheduled`).catch(() => {
+      throw new Problem('unavailable', 'The cron run failed: workerd did not answer.')
+    })
     const outcome = await response.text()
     if (!response.ok) throw new Problem('internal', `The cron run failed: ${outcome}.`)
   }
@@ -79,7 +87,10 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   function scheduleCron(): void {
     if (closed || cronMs === undefined) return
     timer = setTimeout(async () => {
-      await fireCron().catch((error: Error) => closed || warn(error.message))
+      // That workerd has died is reported once, below.
+      await fireCron().catch(
+        (error: Problem) => closed || error.code === 'unavailable' || warn(error.message),
+      )
       scheduleCron()
     }, cronMs)
   }
@@ -90,7 +101,23 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
     clearTimeout(timer)
     await miniflare.dispose()
   }
-  return { url, token, fireCron, close }
+
+  const lost = new Promise<Problem>((giveUp) => {
+    crashes.on('crash', async () => {
+      warn('workerd has died, and is being started again. What it had acknowledged is kept.')
+      try {
+        await miniflare.ready
+        warn(`workerd is running again at ${url}.`)
+      } catch (error) {
+        if (closed) return
+        await close().catch(() => undefined)
+        const { cause } = error as { cause?: NodeJS.ErrnoException }
+        const reason = cause?.code === 'ERR_ADDRESS_IN_USE' ? 'Its port has been taken.' : cause?.message
+        giveUp(new Problem('unavailable', `workerd could not be started again. ${reason ?? error}`))
+      }
+    })
+  })
+  return { url, token, fireCron, lost, close }
 }
 
 async function launch(
@@ -98,9 +125,10 @@ async function launch(
   dataDir: string | undefined,
   token: string,
   { wranglerToml, main, services = {}, console: withConsole }: DevServerOptions,
+  onCrash: () => void,
 ): Promise<Miniflare> {
   Object.assign(process.env, OFFLINE)
-  const [{ Miniflare, convertV4MiniflareOptions }, { unstable_readConfig }] = await loadDevTools()
+  const [{ Miniflare, NoOpLog, convertV4MiniflareOptions }, { unstable_readConfig }] = await loadDevTools()
   let config: ReturnType<typeof unstable_readConfig>
   try {
     config = unstable_readConfig({ config: wranglerToml ?? join(ROOT, 'wrangler.toml') })
@@ -148,6 +176,10 @@ async function launch(
       unsafeTriggerHandlers: true,
       resourcePersistencePath: dataDir,
       handleStructuredLogs: log,
+      // Miniflare restarts workerd by itself, and tells only its log, just before `ready` begins to wait for that.
+      log: Object.assign(new NoOpLog(), {
+        warn: (message: string) => message.includes('crashed unexpectedly') && queueMicrotask(onCrash),
+      }),
       workers: [
         {
           ...own,

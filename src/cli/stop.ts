@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs'
+
 const PARENT_CHECK_MS = 250
 
 let stop = (): void => process.exit()
@@ -30,5 +32,19 @@ export function exitWhenStopped(cleanUp?: () => Promise<void>): void {
   // npm passes a signal only to the shell between it and us, which dies without passing it on.
   if (!process.env.npm_lifecycle_event) return
   const parent = process.ppid
-  setInterval(() => process.ppid !== parent && stop(), PARENT_CHECK_MS).unref()
+  // If npm is killed outright, that shell lives on, under another parent.
+  const npm = parentOfScriptShell(parent)
+  const isOrphan = (): boolean => process.ppid !== parent || parentOfScriptShell(parent) !== npm
+  setInterval(() => isOrphan() && stop(), PARENT_CHECK_MS).unref()
+}
+
+/** Nothing, unless the process is the shell that runs npm's script and the system has /proc. */
+function parentOfScriptShell(pid: number): string | undefined {
+  try {
+    const [, flag, script] = readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')
+    if (flag !== '-c' || !script.startsWith(process.env.npm_lifecycle_script ?? '')) return undefined
+    return /^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]
+  } catch {
+    return undefined
+  }
 }

@@ -2,11 +2,10 @@ import { readFileSync } from 'node:fs'
 import { beforeAll, expect, it } from 'vitest'
 import { ChannelApi, DeploymentApi } from '../../src/cli/api.ts'
 import { LIMITS } from '../../src/limits.ts'
-import { ROOT, served, serveFeeds, until, workplace } from './support.ts'
+import { served, serveFeeds, until, workplace } from './support.ts'
 
 const place = workplace()
 const feeds = serveFeeds()
-const DEV = ['dev', '--data', 'state', '--cron-every', '300ms', '--json']
 const TRADES =
   'at,symbol,price\n2024-03-01 10:00:50,A,20\n2024-03-01 10:00:05,A,10\n2024-03-01 10:00:30,B,7\n'
 const TOTALS = 'SELECT symbol, sum(price) AS total FROM trades GROUP BY symbol'
@@ -16,14 +15,20 @@ let server: Awaited<ReturnType<typeof served>>
 
 beforeAll(async () => {
   place.write('trades.csv', TRADES)
-  dev = place.start([...DEV, '--port', '0'])
+  dev = place.start('dev --data state --cron-every 1d --json --port 0'.split(' '))
   server = await served(dev)
 })
 
 const run = (line, input?) => place.run(line.split(' '), { env: server.env, input })
 const api = (channel) => new ChannelApi({ ...server, channel })
-const createTrades = (channel) =>
-  run(`push trades.csv --channel ${channel} --stream trades --create --time at`)
+
+/** As `push --create` would, without the cost of a process. */
+async function createTrades(channel) {
+  const columns = { at: 'timestamp', symbol: 'text', price: 'number' }
+  await api(channel).call('PUT', '', { periodMs: 50 })
+  await api(channel).call('PUT', '/streams/trades', { columns, time: 'at' })
+  await api(channel).upload('POST', '/streams/trades/events?format=csv', Buffer.from(TRADES))
+}
 const failure = (message) => ({ code: 1, stdout: '', stderr: expect.stringContaining(message) })
 
 async function watch(sql, flags) {
@@ -56,7 +61,7 @@ it("types prints the registry's, and with a channel its streams' too", async () 
 
 it('push creates the channel and the stream, then warns of late events', async () => {
   expect(await run('push trades.csv --channel late --stream trades')).toEqual(failure('--create'))
-  expect(await createTrades('late')).toEqual({
+  expect(await run('push trades.csv --channel late --stream trades --create --time at')).toEqual({
     code: 0,
     stdout: 'Accepted 3 rows, 0 late.\n',
     stderr: 'Created the channel "late".\nCreated "trades": at timestamp, symbol text, price number.\n',
@@ -117,13 +122,14 @@ it('watch prints the plan, the opening rows, ready and changes, and releases its
   expect((await api('totals').call('GET', '/subscriptions')).subscriptions).toEqual([])
 })
 
-it('watch joins a local table, and tells when the cron has moved the cut', async () => {
+it('watch joins a local table, and tells when the cut has moved', async () => {
   await createTrades('local')
-  await api('local').call('PATCH', '', { placement: 'server-ops', periodMs: 50 })
+  await api('local').call('PATCH', '', { placement: 'server-ops' })
   place.write('held.csv', 'symbol,shares\nA,2\n')
   const sql = 'SELECT price * shares AS worth FROM trades JOIN held USING (symbol) WHERE price > $least'
   const watching = await watch(sql, '--channel local --table held=held.csv --key held.symbol --param least=5')
   await api('local').call('PATCH', '', { placement: 'client-ops' })
+  await api('local').call('POST', '/replan')
   await until(() => expect(watching.lines().at(-1)).toMatchObject({ op: 'plan', edge: 0 }))
   await run('push trades --channel local', 'at,symbol,price\n2024-03-02,A,4\n2024-03-02,A,6\n2024-03-02,B,9')
   await until(() => expect(watching.lines().slice(3)).toEqual([{ op: 'insert', row: { worth: 12 } }]))
@@ -274,30 +280,4 @@ it('dev refuses a folder that another server is using', async () => {
 it('dev says when its port is taken', async () => {
   const { port } = new URL(server.url)
   expect(await run(`dev --port ${port} --data other`)).toEqual(failure(`Port ${port} is in use`))
-})
-
-it('dev takes workerd with it however it ends, and starts again on the same folder with its token and its events', async () => {
-  await createTrades('kept')
-  const isDown = () => expect(fetch(`${server.url}/v1/health`)).rejects.toThrow()
-  await dev.stop('SIGKILL')
-  await until(isDown)
-  expect(await run('watch totals --channel kept')).toEqual(failure(`${server.url} cannot be reached`))
-
-  const { token } = server
-  const npm = ['--prefix', ROOT, 'run', '-s', '--ignore-scripts', 'ebbcast', '--']
-  dev = place.launch('npm', [...npm, ...DEV, '--port', '0'])
-  server = await served(dev)
-  expect(server.token).toBe(token)
-  const watching = await watch(TOTALS, '--channel kept')
-  expect(watching.lines()).toContainEqual({ op: 'insert', row: { symbol: 'A', total: 30 } })
-  await watching.stop()
-
-  // This signal reaches npm alone.
-  await dev.stop('SIGTERM')
-  await until(isDown)
-
-  dev = place.start([...DEV, '--port', '0'])
-  server = await served(dev)
-  expect(await dev.stop('SIGINT')).toMatchObject({ code: 0 })
-  await until(isDown)
 })

@@ -56,7 +56,7 @@ Example:
 
     exitWhenStopped()
     tieWorkerdToThisProcess()
-    const { url } = await startDevServer({
+    const { url, lost } = await startDevServer({
       port,
       dataDir,
       token,
@@ -67,12 +67,18 @@ Example:
       console: true,
     })
     if (project?.config) await applySafely({ url, token }, project.config)
-    if (values.json) return printJson({ url, token })
-    print(`Ebbcast is running at ${url}, with its state in ${dataDir}. Ctrl-C stops it.`)
-    print(`The console is at ${consoleLink(url, given ? undefined : token)}`)
-    print(`For the other commands${given ? ', with the admin token that you gave' : ''}:\n`)
-    print(`  export EBBCAST_URL=${url}${given ? '' : ` EBBCAST_TOKEN=${token}`}`)
+    if (values.json) printJson({ url, token })
+    else announce(url, dataDir, given ? undefined : token)
+    throw await lost
   },
+}
+
+/** A token that the user gave is not shown. */
+function announce(url: string, dataDir: string, token: string | undefined): void {
+  print(`Ebbcast is running at ${url}, with its state in ${dataDir}. Ctrl-C stops it.`)
+  print(`The console is at ${consoleLink(url, token)}`)
+  print(`For the other commands${token ? '' : ', with the admin token that you gave'}:\n`)
+  print(`  export EBBCAST_URL=${url}${token ? ` EBBCAST_TOKEN=${token}` : ''}`)
 }
 
 async function projectIn(dir: string): Promise<{ wranglerToml: string; config: unknown }> {

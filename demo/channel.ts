@@ -30,14 +30,18 @@ export class DemoChannel {
     this.#api = new ChannelApi({ url, token, channel: name })
   }
 
-  async open(placement: string, feeds: Feed[]): Promise<void> {
+  get name(): string {
+    return this.#api.target.channel
+  }
+
+  async open(placement: string, feeds: Feed[], apps: App[] = APPS): Promise<void> {
     await this.#api.call('PUT', '', { placement, periodMs: PERIOD_MS, cycleRetentionMs: RETENTION_MS })
     for (const { name, declaration } of feeds) {
       // In a replay, only events may move time on.
       const idleMs = Number.MAX_SAFE_INTEGER
       await this.#api.call('PUT', `/streams/${name}`, { ...declaration, idleMs, retentionMs: RETENTION_MS })
     }
-    for (const app of APPS) {
+    for (const app of apps) {
       for (const [name, sql] of Object.entries(app.queries)) {
         const tables = app.localTable && { [app.localTable.name]: app.localTable.declaration }
         await this.#api.call('PUT', `/queries/${name}`, { sql, tables })

@@ -41,8 +41,12 @@ export function openFeeds(): Feed[] {
     { name: 'airports', declaration: AIRPORTS, next: () => airports.splice(0) },
     eventFeed('flights', FLIGHTS, looped('flights-20k.json', FLIGHTS), 400),
     eventFeed('quakes', QUAKES, looped('earthquakes.json', QUAKES), 34),
-    eventFeed('trades', TRADES, syntheticTrades(), 300),
+    openMarket(),
   ]
+}
+
+export function openMarket(): Feed {
+  return eventFeed('trades', TRADES, syntheticTrades(), 300)
 }
 
 function eventFeed(

@@ -1,8 +1,10 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, it } from 'vitest'
+import { expect, it, vi } from 'vitest'
 import { APPS } from '../../demo/apps.ts'
-import { ROOT, workplace } from '../cli/support.ts'
+import { connect } from '../../src/client/index.ts'
+import { ROOT, until, workplace } from '../cli/support.ts'
+import { descendantsOf, survivorsOf, workerdUnder } from '../support/processes.ts'
 
 const { dir, launch } = workplace()
 
@@ -32,4 +34,27 @@ it('--once prints live rows and a measured comparison, then ends and leaves no s
   expect(stdout).toMatch(/^ {2}map: .* \| .*join/m)
   expect(figuresOf('Flight map').bestMj).toBeLessThan(figuresOf('Flight map').serverOpsMj)
   expect(readdirSync(dir).filter((name) => name.startsWith('miniflare'))).toEqual([])
+})
+
+it('prints links that work before the comparison, and leaves no process after kill -9', async () => {
+  const demo = launch(process.execPath, [join(ROOT, 'demo/main.ts'), '--port', '0'], { env: { TMPDIR: dir } })
+  await until(() => expect(demo.stdout, demo.stderr).toContain('Live rows'))
+  const opening = demo.stdout.slice(0, demo.stdout.indexOf('Live rows'))
+  const [, url, token] = /The console +(\S+)\/#\/demo\/graph\?token=(\w+)/.exec(opening)
+  const [, app] = /A phone app +(\S+)/.exec(opening)
+  for (const page of [url, app]) expect(await (await fetch(page)).text()).toMatch(/<!doctype html>/i)
+  const phone = connect(url, {
+    channel: 'demo-portfolio',
+    token: (await (await fetch(`${app}token`, { method: 'POST' })).json()).token,
+  })
+  const quotes = phone.watch('quotes')
+  await until(() => expect(quotes.current.rows).toContainEqual({ symbol: 'ACME', price: expect.any(Number) }))
+  await phone.close()
+
+  const serving = `until Ctrl-C. The admin token is ${token}.`
+  await vi.waitFor(() => expect(demo.stdout, demo.stderr).toContain(serving), { timeout: 300_000 })
+  expect(demo.stdout).toContain('every phone on both channels holds the same rows')
+  const processes = [workerdUnder(demo), ...descendantsOf(demo.child.pid)]
+  expect(await demo.stop('SIGKILL')).toMatchObject({ stderr: '' })
+  await until(() => expect(survivorsOf(processes)).toEqual([]))
 })

@@ -48,7 +48,7 @@ export class Relay {
   #state: State
   #access: Access | undefined
   /** No socket's pass ends before this. */
-  #firstEnd = 0
+  #firstEnd = Infinity
   /** The cycles just before `next`. */
   #held: Cycle[] = []
   #turnsChanged = false
@@ -60,6 +60,9 @@ export class Relay {
     this.#state = this.#store.record('state') ?? { next: 0, lastSteps: {} }
     this.#turns = new Map(this.#store.record<[string, Turn][]>('turns'))
     this.#access = this.#store.record('access')
+    for (const { sockets } of this.#groups.byKey.values())
+      for (const pass of sockets.values())
+        this.#firstEnd = Math.min(this.#firstEnd, endOf(pass, this.#access))
   }
 
   /** The Disseminator will give it every cycle from `from` on. The first frame says where the socket's news begins. */

@@ -34,6 +34,7 @@ const BODIES = {
   },
   patchChannel: { leaseMs: 5000 },
   issueToken: { scopes: ['listen'], ttlMs: 5000 },
+  rotateKey: { graceMs: 5000 },
   putType: { extends: [], columns: { n: 'number' }, payload: true },
   putStream: { columns: { at: 'timestamp' }, time: 'at', latenessMs: 5, overflow: 'drop' },
   appendEvents: [{ at: '2024-03-01T10:00:00Z' }],

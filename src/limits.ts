@@ -9,6 +9,8 @@ export const LIMITS = {
   bodyBytes: 8 * MB,
   /** A definition or a subscription. */
   jsonBytes: 256 * 1024,
+  /** Of that or of a pipe. Checking or copying a value goes as deep into the stack as it nests. */
+  jsonDepth: 256,
   /** The tokens and addresses whose rate one isolate remembers. */
   rateCallers: 10_000,
   batchRows: 100_000,
@@ -32,10 +34,17 @@ export const LIMITS = {
   topRows: 10_000,
 
   operatorRows: 250_000,
+  operatorBytes: 48 * MB,
+  /** What one operator may spend in one step: the units of `src/operators/effort.ts`, and characters made. */
+  operatorWork: 50_000_000,
+  operatorText: 32 * MB,
   /** The events that a join keeps for a stream that has never been written to. */
   unpairedRows: 100_000,
   stepRows: 500_000,
+  stepCells: 5_000_000,
+  stepText: 64 * MB,
   prefixRows: 1_000_000,
+  prefixBytes: 96 * MB,
   /** A Prefix with this many queries, or half its rows, is full, and new queries go to a sibling. */
   prefixQueries: 1000,
   /** Its operators as JSON, with their constants. At half of this it is full too. */
@@ -52,6 +61,8 @@ export const LIMITS = {
   channelQueries: 10_000,
   /** Of those, how many all tokens together may have started. The rest are kept for named queries and jobs. */
   channelTokenQueries: 8000,
+  /** A token's query counts once for each so many characters of its operators as JSON. */
+  queryUnitLength: 8192,
   clientQueries: 100,
   channelLeases: 2_000_000,
   /** The planner's runs whose energy is remembered. */

@@ -74,6 +74,19 @@ describe('queries per token', () => {
     expect(await channel.subscribe(above(2), elsewhere)).toMatchObject(granted)
   })
 
+  it('counts a query with long constants as several', async () => {
+    const channel = await channelWith({ queriesPerToken: 4 })
+    const token = await channel.bearer()
+    const long = (letter) => ({
+      sql: 'SELECT :p AS p FROM hits',
+      params: { p: letter.repeat(2 * LIMITS.queryUnitLength) },
+    })
+    expect(await channel.subscribe(long('a'), token)).toMatchObject(granted)
+    expect(await channel.subscribe(long('b'), token)).toMatchObject(refused('it counts as 3'))
+    expect(await channel.subscribe(above(1), token)).toMatchObject(granted)
+    expect(await channel.subscribe(above(2), token)).toMatchObject(refused('queriesPerToken'))
+  })
+
   it('counts running state for as long as it outlives its leases', async () => {
     const channel = await channelWith({ queriesPerToken: 1 })
     const token = await channel.bearer()

@@ -1,3 +1,4 @@
+import type { PlanNode } from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
 import type { Store } from '../store.ts'
@@ -12,26 +13,32 @@ export interface Allowance {
 }
 
 /**
- * Refuses a new query that a token has no room for. A query counts against whoever started it for as
- * long as it runs, so neither more phones nor other client ids change the count, and joining is free.
+ * Counts a new query against a token, or refuses it. It stays there for as long as it runs, so neither
+ * more phones nor other client ids change the count, and joining a query is free.
  */
-export function checkAllowance(store: Store, { holder, queries }: Allowance): void {
-  const sql = 'SELECT count(*) AS started, count(keep_until) AS idle FROM queries WHERE starter = ?'
-  const [{ started, idle }] = store.exec<{ started: number; idle: number }>(sql, holder)
-  if (started >= queries) {
+export function charge(store: Store, { holder, queries }: Allowance, query: number, nodes: PlanNode[]): void {
+  // Constants can make one query take the memory of a hundred.
+  const weight = Math.ceil(JSON.stringify(nodes).length / LIMITS.queryUnitLength)
+  store.exec('UPDATE queries SET starter = ?, weight = ? WHERE id = ?', holder, weight, query)
+  const refusal = (detail: string): Problem =>
+    new Problem(
+      'limit-exceeded',
+      weight > 1 ? `${detail} This one is so long that it counts as ${weight}.` : detail,
+    )
+
+  const sql = 'SELECT sum(weight) AS own, count(keep_until) AS idle FROM queries WHERE starter = ?'
+  const [{ own, idle }] = store.exec<{ own: number; idle: number }>(sql, holder)
+  if (own > queries) {
     const who = holder === ANONYMOUS ? 'Listeners without a token may together' : 'One token may'
     const kept =
       idle > 0 ? ` Of those, ${idle} have no listener, and keep their running state for a day.` : ''
-    throw new Problem(
-      'limit-exceeded',
+    throw refusal(
       `${who} keep at most ${queries} different queries running, by the channel's queriesPerToken.${kept}`,
     )
   }
-  const [{ n }] = store.exec<{ n: number }>('SELECT count(*) AS n FROM queries WHERE starter IS NOT NULL')
-  if (n >= LIMITS.channelTokenQueries) {
-    throw new Problem(
-      'limit-exceeded',
+  const [{ n }] = store.exec<{ n: number }>('SELECT sum(weight) AS n FROM queries WHERE starter IS NOT NULL')
+  if (n > LIMITS.channelTokenQueries)
+    throw refusal(
       `A channel's tokens may together keep at most ${LIMITS.channelTokenQueries} different queries running.`,
     )
-  }
 }

@@ -6,7 +6,7 @@ import { Problem } from '../../problem.ts'
 import type { CompiledQuery } from '../../sql/compile.ts'
 import type { PrefixQuery } from '../prefix/plan.ts'
 import type { Store } from '../store.ts'
-import { type Allowance, checkAllowance } from './allowance.ts'
+import { type Allowance, charge } from './allowance.ts'
 import type { Readers } from './readers.ts'
 import { prefixKey, type SharedGraph } from './shared-graph.ts'
 import { increment } from './tables.ts'
@@ -87,19 +87,14 @@ export class Queries {
     const known = this.find(identity)
     if (known) return { query: known, nodes }
 
-    // The named query itself keeps the state, and a caller can make up any number of old apps.
-    const permanent = origin.permanent && !unknown
-    // A named query without parameters is the admin's, whoever asks for it first.
-    const payer = permanent ? undefined : allowance
-    if (payer) checkAllowance(this.#store, payer)
     this.#graph.checkLength(prefix)
-
     const graph = graphOf(nodes)
     const sealed = compiled.sealed.map(idOf)
     const cuts = new Cuts(graph, root, pinsOf(graph, { root, sealed, unknown }))
     const body: Body = {
       ...origin,
-      permanent,
+      // The named query itself keeps the state, and a caller can make up any number of old apps.
+      permanent: origin.permanent && !unknown,
       root,
       sealed,
       unknown,
@@ -110,7 +105,8 @@ export class Queries {
       cut: cuts[cutAt](),
     }
     const query = this.add(prefix, identity, body)
-    if (payer) this.#store.exec('UPDATE queries SET starter = ? WHERE id = ?', payer.holder, query.id)
+    // A named query without parameters is the admin's, whoever asks for it first.
+    if (allowance && !body.permanent) charge(this.#store, allowance, query.id, nodes)
     return { query, nodes }
   }
 
@@ -126,7 +122,7 @@ export class Queries {
     const sink = body.job?.sink
     const writes = sink && 'stream' in sink ? sink.stream : null
     this.#store.exec(
-      'INSERT INTO queries VALUES (?, ?, ?, 0, NULL, ?, ?, ?, NULL)',
+      'INSERT INTO queries (id, prefix, key, listeners, writes, body, version) VALUES (?, ?, ?, 0, ?, ?, ?)',
       id,
       prefix,
       identity,

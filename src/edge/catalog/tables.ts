@@ -46,6 +46,12 @@ export const MIGRATIONS: Migrations = [
        (SELECT coalesce(sum(length(signature)), 0) FROM operators WHERE prefix = prefixes.id)`,
     "INSERT INTO counters SELECT 'leases', count(*) FROM leases",
   ],
+  [
+    // How many queries it counts as, against its starter.
+    'ALTER TABLE queries ADD weight INTEGER NOT NULL DEFAULT 1',
+    'DROP INDEX queries_by_starter',
+    'CREATE INDEX queries_by_starter ON queries (starter, keep_until, weight) WHERE starter IS NOT NULL',
+  ],
 ]
 
 /** `id` numbers streams, prefixes, operators and queries alike, and never gives a number twice. */

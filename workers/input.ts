@@ -6,6 +6,7 @@ import { parseExactJson } from '../src/formats/json.ts'
 import { LIMITS } from '../src/limits.ts'
 import { importPipe } from '../src/mashup/import.ts'
 import type { Pipe } from '../src/mashup/pipe.ts'
+import { nestsWithin } from '../src/nesting.ts'
 import { Problem } from '../src/problem.ts'
 import type { AppContext } from './context.ts'
 
@@ -29,6 +30,8 @@ export async function jsonBody<T>(c: AppContext, schema: z.ZodType<T>): Promise<
   } catch (error) {
     throw new Problem('invalid-request', `The body is not JSON: ${(error as Error).message}`)
   }
+  if (!nestsWithin(value, LIMITS.jsonDepth))
+    throw new Problem('invalid-request', `The body may nest at most ${LIMITS.jsonDepth} deep.`)
   return checked(schema, value, 'The body')
 }
 

@@ -139,7 +139,7 @@ function discard(stream: { cancel(): Promise<void> } | null): void {
 }
 
 function tooLarge(): Problem {
-  return new Problem('bad-feed', `The document is larger than ${LIMITS.feedBytes / 2 ** 20} MB.`)
+  return new Problem('bad-feed', `The document is larger than ${LIMITS.feedBytes / 2 ** 20} MiB.`)
 }
 
 function brokenConnection(error: unknown): Problem {

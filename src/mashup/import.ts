@@ -1,6 +1,8 @@
 import { readDocument } from '../formats/feeds/read.ts'
 import { parseExactJson } from '../formats/json.ts'
 import { decodeLeniently, decodeText } from '../formats/text.ts'
+import { LIMITS } from '../limits.ts'
+import { nestsWithin } from '../nesting.ts'
 import { Problem } from '../problem.ts'
 import type { Pipe } from './pipe.ts'
 import { checkPipe } from './schema.ts'
@@ -21,6 +23,8 @@ export function importPipe(bytes: Uint8Array): Pipe {
       `A pipe is JSON or OPML, and this is neither: ${(error as Error).message}`,
     )
   }
+  if (!nestsWithin(value, LIMITS.jsonDepth))
+    throw new Problem('invalid-pipe', `A pipe's JSON may nest at most ${LIMITS.jsonDepth} deep.`)
   const yahoo = readExport(value)
   return checkPipe(yahoo ? translate(yahoo) : value)
 }

@@ -62,7 +62,7 @@ test('an endless body is cut off at the limit', async () => {
   const cancel = vi.fn()
   const body = new ReadableStream({ pull: (stream) => stream.enqueue(new Uint8Array(2 ** 20)), cancel })
   await expect(start('https://a.example/', () => new Response(body)).result).rejects.toThrow(
-    'larger than 8 MB',
+    'larger than 8 MiB',
   )
   expect(cancel).toHaveBeenCalled()
 })

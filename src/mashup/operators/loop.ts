@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Item } from '../../formats/feeds/item.ts'
+import { LIMITS } from '../../limits.ts'
 import { inBatches } from '../in-batches.ts'
 import { setPath } from '../paths.ts'
 import { defineOperator, path } from './operator.ts'
@@ -9,9 +10,16 @@ export const loop = defineOperator(
   'one',
   { each: z.looseObject({ type: z.string() }), assign: path.optional(), first: z.boolean().default(false) },
   async ({ assign, first }, items, context) => {
+    let given = 0
     const results = await inBatches(items, async (item): Promise<Item[]> => {
+      // Being past the limit is enough for the run to be refused.
+      if (given > LIMITS.runItems) return []
       const { items: found, isValue } = await context.each(item)
-      if (assign === undefined) return first ? found.slice(0, 1) : found
+      if (assign === undefined) {
+        const kept = first ? found.slice(0, 1) : found
+        given += kept.length
+        return kept
+      }
       const value = isValue ? (valueIn(found) ?? undefined) : context.made(first ? found[0] : found)
       return [setPath(item, assign, value)]
     })

@@ -1,0 +1,5 @@
+/** Whether arrays and objects nest no deeper than this. It looks no further, so it is safe on any value. */
+export function nestsWithin(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return true
+  return depth > 0 && Object.values(value).every((item) => nestsWithin(item, depth - 1))
+}

@@ -1,9 +1,11 @@
+import { inspect } from 'node:util'
 import { afterEach, expect, it, vi } from 'vitest'
 import { platformOf } from '../../durable-objects/platform.ts'
 import { Problem } from '../../src/problem.ts'
-import { ADMIN } from '../support/api.ts'
+import { ADMIN, TestChannel } from '../support/api.ts'
 import { TRADES, trade } from '../support/market.ts'
 import { simulatedChannel } from '../support/simulated.ts'
+import { bearer, tokenFor } from '../support/tokens.ts'
 
 afterEach(() => vi.restoreAllMocks())
 
@@ -51,6 +53,56 @@ it.each([
     code: 'unavailable',
     error: 'The call was lost.',
   })
+})
+
+it.each([undefined, 'refusals', 'requests'])(
+  'with EBBCAST_LOG as %s, logs no token or key, wherever in a request it is put',
+  async (setting) => {
+    const channel = await simulatedChannel({}, { trades: TRADES })
+    const secrets = [ADMIN, await tokenFor(channel, ['query']), (await channel.ok('GET', '/key')).key]
+    const lines = captured()
+    channel.env.EBBCAST_LOG = setting
+    for (const failure of [undefined, TypeError, Problem.bind(null, 'unavailable')]) {
+      for (const secret of secrets) {
+        channel.world.interfere = ({ when }) => {
+          if (failure && when === 'before') throw new failure(`It broke on x${secret} and Bearer%20${secret}`)
+        }
+        const offered = { authorization: undefined, 'sec-websocket-protocol': `ebbcast, token.${secret}` }
+        await channel.request('GET', '/cycles', undefined, bearer(secret))
+        await channel.request('GET', '/cycles', undefined, { authorization: secret, 'cf-ray': secret })
+        await channel.request('GET', '/push/a?segments=1', undefined, { ...offered, upgrade: 'websocket' })
+        for (const path of [
+          `/${secret}`,
+          `/streams/${secret}`,
+          `/streams/my-${secret}`,
+          `/cycles?token=${secret}`,
+        ])
+          await channel.request('GET', path)
+        await new TestChannel(channel.fetch, secret).request('GET', '')
+        await channel.request('POST', '/subscriptions', { client: secret, sql: secret })
+      }
+    }
+    channel.env.EBBCAST_LOG = undefined
+    expect(lines().length).toBeGreaterThan(20)
+    // The end of a token is its signature.
+    for (const secret of secrets) expect(JSON.stringify(lines())).not.toContain(secret.slice(-16))
+  },
+)
+
+it("logs why the cron failed, and throws nothing of it for the platform's own log", async () => {
+  const channel = await simulatedChannel()
+  const lines = captured()
+  channel.world.interfere = ({ slot }) => {
+    if (slot.kind === 'catalog') throw new TypeError(`No "hidden" under ${ADMIN}`)
+  }
+  // Imported late, so that it finds the simulated bindings.
+  const { createWorker } = await import('../../workers/worker.ts')
+  const error = await createWorker()
+    .scheduled({}, channel.env)
+    .catch((thrown) => thrown)
+  expect(inspect(error)).toContain('The cron failed')
+  expect(inspect(error)).not.toMatch(new RegExp(`hidden|${ADMIN}`))
+  expect(lines()).toMatchObject([{ event: 'cron', error: 'TypeError: No "…" under …' }])
 })
 
 it('logs the cause of an internal error, which the caller is not told', async () => {

@@ -4,6 +4,9 @@ import { sqlError } from './error.ts'
 import { columnsOf, sameExpr } from './exprs.ts'
 import { differencesIn } from './linear.ts'
 
+/** An event with no partner is dated by the bound, and that must still be a time that can be written. */
+const MAX_PAIR_DAYS = 36_600
+
 /**
  * Reads what a query's conditions say about time. `time > now() - …` makes a relation a table whose
  * rows expire, and a bound between two streams' times lets them be joined. It sets the relations'
@@ -81,6 +84,11 @@ function pairWith(timing: Timing, relation: Relation, conditions: Expr[], paired
     if (leftA && rightB) leastMs = Math.max(leastMs, rightB.least - leftA.most - most)
   }
   if (!Number.isFinite(leastMs) || !Number.isFinite(mostMs)) return false
+  if (Math.max(Math.abs(leastMs), Math.abs(mostMs)) > MAX_PAIR_DAYS * 86_400_000)
+    throw sqlError(
+      relation.name.at,
+      `A join may bound two streams' times at most ${MAX_PAIR_DAYS} days apart.`,
+    )
 
   // A pair happens at the later of its two times.
   const later = (stamps: Stamp[], least: number, most: number): Stamp[] =>

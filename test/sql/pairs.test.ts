@@ -75,4 +75,8 @@ test.each([
     'SELECT 1 FROM ▸quotes JOIN (SELECT at FROM trades JOIN lots USING (symbol)) t USING (at)',
     'after the two streams',
   ],
+  [
+    "SELECT count(*) FROM trades t LEFT JOIN ▸quotes q ON q.at BETWEEN t.at AND t.at + '99999999999 weeks' GROUP BY session('1m')",
+    'at most 36600 days apart',
+  ],
 ])('%s is refused', (marked, words) => expectRefusal(marked, words))

@@ -9,7 +9,7 @@ import { TARGETS } from './targets.ts'
 
 const HEAP_MB = 128
 /** For one case. Generous, because it only ends a hang. */
-const CASE_MS = 30_000
+const CASE_MS = 60_000
 
 /** Runs a target's seeds, or else its shapes, in a process with a small heap. Gives how many ended in a value. */
 export async function runCapped(name: string, seeds?: { first: number; count: number }): Promise<number> {

@@ -1,5 +1,6 @@
 // Runs one target for capped.ts: `node child.ts TARGET FIRST_SEED COUNT`, or with no seeds its shapes.
 import { writeSync } from 'node:fs'
+import { setImmediate } from 'node:timers/promises'
 import { type Case, givesValue } from './harness.ts'
 import { TARGETS } from './targets.ts'
 
@@ -19,5 +20,7 @@ for (const which of cases) {
   if (givesValue(target, which)) values++
   const { maxRSS } = process.resourceUsage()
   if (maxRSS > MOST_RESIDENT_KB) throw new Error(`The process grew to ${maxRSS} KB.`)
+  // Node frees zlib's memory only between turns of the event loop.
+  await setImmediate()
 }
 console.log(values)

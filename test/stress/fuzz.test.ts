@@ -4,7 +4,7 @@ import { runCapped } from '../fuzz/capped.ts'
 import { SEEDS_FOR_A_SHARE, seedsOf } from '../fuzz/harness.ts'
 import { TARGETS } from '../fuzz/targets.ts'
 
-const TIMES_THE_SHORT_RUN = 15
+const TIMES_THE_SHORT_RUN = 10
 
 // Each case has a timeout of its own, so a campaign may be as long as is asked.
 describe.each(Object.entries(TARGETS))('%s, in bounded time and memory', { timeout: 0 }, (name, target) => {

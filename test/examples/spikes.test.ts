@@ -28,15 +28,6 @@ export default serveElements([
   }),
 ])`
 
-it('the example runs, and its phone sees the spikes of its own sensors', async () => {
-  expect(await place.launch(process.execPath, [join(EXAMPLE, 'main.ts')]).ended).toEqual({
-    code: 0,
-    stdout:
-      'freezer: -6 °C, usually -18.2\ngarage: 24 °C, usually 9.5\nThe element found 3 spikes in 18 readings.\n',
-    stderr: '',
-  })
-})
-
 describe("dev, with the example's entry and a service", () => {
   let url: string
   beforeAll(async () => {

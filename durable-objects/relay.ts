@@ -18,10 +18,12 @@ export class Relay extends Hosted<Logic> {
 
   override fetch(request: Request): Response {
     const { wish, from } = JSON.parse(request.headers.get(SEAT_HEADER) ?? '') as { wish: Wish; from: number }
+    // Started first, or it would take the new socket for one that it had before it slept.
+    const { logic } = this
     const [phone, own] = Object.values(new WebSocketPair())
     own.serializeAttachment(wish)
     this.ctx.acceptWebSocket(own)
-    this.logic.open(own, wish, from)
+    logic.open(own, wish, from)
     return new Response(null, { status: 101, webSocket: phone })
   }
 

@@ -52,7 +52,10 @@ it("refuses a token's every route but the cycles, and leaves other tokens and th
   )
   const served = []
   for (const { id, method, pattern } of open) {
-    const path = pattern.replace('/v1/channels/:channel', '').replace(/:\w+/g, '1')
+    const path = pattern
+      .replace('/v1/channels/:channel', '')
+      .replace(':incarnation', channel.key.split('/')[1])
+      .replace(/:\w+/g, '1')
     const response = await channel.request(method.toUpperCase(), path, undefined, headers)
     if (response.status !== 429) served.push(id)
     else {

@@ -16,8 +16,8 @@ async function withEcho() {
   const fields = { id: said, title: said, author: said, categories: said, link: `https://a.example/${NASTY}` }
   const pipe = { title: NASTY, params: { say: '' }, operators: { a: { type: 'item', fields } }, output: 'a' }
   await channel.ok('PUT', '/pipes/echo', pipe)
-  const run = (format, say = NASTY) =>
-    channel.request('GET', `/pipes/echo/run?${new URLSearchParams({ format, say })}`)
+  const run = (format) =>
+    channel.request('GET', `/pipes/echo/run?${new URLSearchParams({ format, say: NASTY })}`)
   return { channel, run }
 }
 
@@ -29,12 +29,10 @@ it.each([
   ],
   ['jsonfeed', ({ items }) => items.map((item) => [item.title, item.authors[0].name, item.tags[0]])],
 ])("another reader finds a pipe's text as text in %s", async (format, textsOf) => {
-  // This reader takes character references out twice.
-  const say = NASTY.replace('&amp;', '&')
-  const response = await (await withEcho()).run(format, say)
+  const response = await (await withEcho()).run(format)
   const body = await response.text()
   const texts = textsOf(parseFeed(body).feed).map((each) => each.map((text) => flat(text.value ?? text)))
-  expect(texts).toEqual([[flat(say), flat(say), flat(say)]])
+  expect(texts).toEqual([[NASTY, NASTY, NASTY].map(flat)])
   if (format !== 'jsonfeed') expect(body).not.toMatch(/<x|]]>/)
   expect(response.headers.get('x-content-type-options')).toBe('nosniff')
 })

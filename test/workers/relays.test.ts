@@ -155,6 +155,18 @@ it('a socket whose token has expired is sent nothing more, and the phone goes on
   expect([sockets[0].closes[0].code, sockets[0].frames.length, log.gaps]).toEqual([1008, 1, []])
 })
 
+it('a sleeping Relay closes the sockets of a rotated key, and no others', async () => {
+  const channel = await createChannel({}, { hits: HITS })
+  const token = async () => (await channel.ok('POST', '/tokens', { scopes: ['query'] })).token
+  const [member, admin] = [await pushed(channel, {}, { token }), await pushed(channel)]
+  await evictDurableObject(relayOf(channel))
+  await channel.ok('POST', '/key/rotate')
+  await until(() => expect(member.sockets[0].closes).toMatchObject([{ code: 1008 }]))
+  await publish(channel, 6)
+  for (const { shows } of [member, admin]) await shows(6)
+  expect([member.sockets[0].frames.length, member.log.gaps, admin.sockets[0].closes]).toEqual([1, [], []])
+})
+
 it('a socket that is not read is dropped once its limit waits in it', async () => {
   const channel = await createChannel({}, { notes: { columns: { text: 'text' } } })
   await channel.ok('POST', '/subscriptions', { client: 'some-phone', sql: 'SELECT text FROM notes' })

@@ -106,15 +106,15 @@ describe('a channel that stops being public', () => {
     })
     const { world, env } = channel
     const next = (await publish()) + 1
-    let isWaiting = false
-    world.interfere = ({ method }) => void (isWaiting ||= method === 'read')
+    const calls = []
+    world.interfere = ({ method }) => void calls.push(method)
     const waiting = front.request(
       'GET',
       `/cycles/${air.incarnation}/${next}?wait=20000`,
       undefined,
       bearer(undefined),
     )
-    await until(() => expect(isWaiting).toBe(true))
+    await until(() => expect(calls).toContain('read'))
 
     // However slow the machine, this isolate's copy of the channel stays as it is.
     const { channels } = env.gateway

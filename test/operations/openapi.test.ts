@@ -66,14 +66,14 @@ async function deployment() {
       {
         method,
         headers: token ? { authorization: `Bearer ${token}` } : {},
-        body: body === undefined ? undefined : JSON.stringify(body),
+        body: body === undefined || operationId === 'importChannel' ? body : JSON.stringify(body),
       },
     )
     const type = response.headers.get('content-type')?.split(';')[0]
     return {
       status: response.status,
       type,
-      answer: type?.endsWith('json') ? await response.json() : undefined,
+      answer: /[/+]json$/.test(type) ? await response.json() : undefined,
     }
   }
   return { channel, call }
@@ -93,13 +93,17 @@ it('has every route that is served, and no other', () => {
 })
 
 it('says what each route answers', async () => {
-  const { call } = await deployment()
+  const { channel, call } = await deployment()
+  const exported = await (await channel.request('GET', '/export')).text()
+  const given = {
+    renewLease: { body: { queries: [1, 2, 3, 4, 5, 6, 7, 8] } },
+    importChannel: { body: exported, parts: { channel: 'imported' } },
+  }
   const rank = ({ method, operationId }) =>
     ['PUT', 'PATCH', 'POST', 'GET', 'DELETE'].indexOf(method) + Number(operationId === 'deleteChannel')
   for (const operation of operations.toSorted((a, b) => rank(a) - rank(b))) {
     if (operation.responses[101]) continue
-    const body = operation.operationId === 'renewLease' ? { queries: [1, 2, 3, 4, 5, 6, 7, 8] } : undefined
-    const { status, type, answer } = await call(operation, { body })
+    const { status, type, answer } = await call(operation, given[operation.operationId])
     const said = operation.responses[status]
     expect(said, `${operation.operationId}: ${answer?.detail}`).toBeDefined()
     expect(type === undefined || type in said.content).toBe(true)
@@ -126,7 +130,7 @@ it('takes and refuses the bodies that each route does', async () => {
   // What the route refuses here hangs on other members, which JSON Schema is not told.
   const RELATED = /There is no column|Give either sql or name|or give a type/
   let refused = 0
-  for (const operation of operations.filter(({ requestBody }) => requestBody)) {
+  for (const operation of operations.filter(({ requestBody }) => requestBody && jsonOf(requestBody))) {
     const [schema, good] = [jsonOf(operation.requestBody), BODIES[operation.operationId]]
     expect(ajv.validate(schema, good), `${operation.operationId}: ${ajv.errorsText()}`).toBe(true)
     for (const member of Object.keys(schema.properties ?? {}).length > 0

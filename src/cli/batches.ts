@@ -1,3 +1,4 @@
+import { countObjects, MAX_OBJECTS } from '../formats/records.ts'
 import { LIMITS } from '../limits.ts'
 import type { RowObject } from '../values.ts'
 
@@ -11,16 +12,20 @@ export function* batchesOf(records: RowObject[], columns: number): Generator<Jso
   const maxRows = Math.min(LIMITS.batchRows, Math.floor(LIMITS.batchCells / columns))
   let items: string[] = []
   let bytes = '['.length
+  let objects = 1
   for (const record of records) {
     const item = JSON.stringify(record)
     const size = Buffer.byteLength(item) + ','.length
-    if (items.length === maxRows || bytes + size > LIMITS.bodyBytes) {
+    const more = countObjects(item)
+    if (items.length === maxRows || bytes + size > LIMITS.bodyBytes || objects + more > MAX_OBJECTS) {
       yield { json: `[${items}]`, rows: items.length }
       items = []
       bytes = '['.length
+      objects = 1
     }
     items.push(item)
     bytes += size
+    objects += more
   }
   if (items.length > 0) yield { json: `[${items}]`, rows: items.length }
 }

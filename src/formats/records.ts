@@ -1,6 +1,6 @@
 import { flattenFeatures } from './geojson.ts'
 import { isObject, type JsonObject, parseJson } from './json.ts'
-import { checkRowCount, type Place, refusal, show, tooManyRows, Unreadable } from './refusal.ts'
+import { checkRowCount, type Place, refusal, show, Unreadable } from './refusal.ts'
 import { withUnixLineEnds } from './text.ts'
 
 export const MAX_OBJECTS = 500_000
@@ -19,8 +19,10 @@ export function readRecords(
   maxRows = Infinity,
 ): Records {
   // A parsed object takes far more memory than its text, so a flood of tiny ones is refused unparsed.
-  if (maxRows < Infinity && text.length > MAX_OBJECTS && countOf('{', text) > MAX_OBJECTS)
-    throw tooManyRows(maxRows)
+  if (maxRows < Infinity && text.length > MAX_OBJECTS && countObjects(text) > MAX_OBJECTS) {
+    const cause = `A batch may have at most ${maxRows} rows, and ${MAX_OBJECTS} objects and arrays. Send it in parts.`
+    throw refusal(cause, {}, 'too-large')
+  }
   let document: unknown
   try {
     document = parseJson(text)
@@ -41,6 +43,11 @@ export function readRecords(
 
 export function startsWithWholeObject(text: string): boolean {
   return /^\s*\{.*\}[ \t]*[\r\n]\s*\{/.test(text)
+}
+
+/** Arrays count too, and so do brackets in strings, which saves parsing. */
+export function countObjects(json: string): number {
+  return countOf('{', json) + countOf('[', json)
 }
 
 export function countOf(character: string, text: string): number {

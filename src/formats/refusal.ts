@@ -46,7 +46,7 @@ export function checkRowCount(rows: number, maxRows = Infinity): void {
   if (rows > maxRows) throw tooManyRows(maxRows)
 }
 
-export function tooManyRows(maxRows: number): Problem {
+function tooManyRows(maxRows: number): Problem {
   return new Problem(
     'too-large',
     `A batch for this stream may have at most ${maxRows} rows. Send it in parts.`,

@@ -1,5 +1,6 @@
 import type { AggregateCall, Expr } from '../graph/plan.ts'
 import { LIMITS } from '../limits.ts'
+import { nestsWithin } from '../nesting.ts'
 import { didYouMean } from '../suggest.ts'
 import { canonicalJson } from '../values.ts'
 import type { Call, ColumnTerm, SubqueryTerm, Term } from './ast.ts'
@@ -63,7 +64,11 @@ export class ExpressionBinder {
   }
 
   bind(term: Term, scope: Scope): Typed {
-    if (++this.#depth > MAX_DEPTH) throw sqlError(term.at, 'This expression is nested too deeply.')
+    if (++this.#depth > MAX_DEPTH)
+      throw sqlError(
+        term.at,
+        `This expression is nested too deeply: a chain of operators may be ${MAX_DEPTH} long.`,
+      )
     const before = this.#terms
     const typed = this.#bind(term, scope)
     this.#depth--
@@ -187,9 +192,4 @@ function constant(value: unknown, at: number): Typed {
     return { expr: { lit: canonicalJson(value) }, type: 'json', at }
   }
   throw sqlError(at, `A parameter must be JSON with finite numbers, nested at most ${LIMITS.sqlDepth} deep.`)
-}
-
-function nestsWithin(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return true
-  return depth > 0 && Object.values(value).every((item) => nestsWithin(item, depth - 1))
 }

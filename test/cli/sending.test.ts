@@ -13,6 +13,7 @@ it('keeps batches within the limits on rows, cells and bytes', () => {
   expect(sizes([], 1)).toEqual([])
   expect(sizes(Array(LIMITS.batchRows + 1).fill({ n: 1 }), 1)).toEqual([LIMITS.batchRows, 1])
   expect(sizes(Array(10_001).fill({ n: 1 }), 200)).toEqual([10_000, 1])
+  expect(sizes(Array(500).fill({ points: Array(998).fill([]) }), 1)).toEqual([499, 1])
 
   const batches = [...batchesOf(Array(50).fill({ text: 'é'.repeat(100_000) }), 1)]
   expect(batches.map(({ json }) => JSON.parse(json).length)).toEqual([41, 9])

@@ -1,6 +1,6 @@
 import { flattenFeatures } from '../geojson.ts'
 import { isObject, type JsonObject, MAX_JSON_DEPTH, parseJson, TOO_DEEP } from '../json.ts'
-import { countOf, MAX_OBJECTS, readRecords, startsWithWholeObject } from '../records.ts'
+import { countObjects, MAX_OBJECTS, readRecords, startsWithWholeObject } from '../records.ts'
 import { show } from '../refusal.ts'
 import { badFeed, checkItemCount } from './bounds.ts'
 import type { Item } from './item.ts'
@@ -9,7 +9,7 @@ import { toPosition } from './position.ts'
 /** JSON, or NDJSON as an array. An integer too long for a double becomes text. */
 export function parseJsonDocument(text: string): unknown {
   // A parsed object takes far more memory than its text, so a flood of tiny ones is refused unparsed.
-  if (countOf('{', text) + countOf('[', text) > MAX_OBJECTS) {
+  if (countObjects(text) > MAX_OBJECTS) {
     throw badFeed(`has more than ${MAX_OBJECTS} objects and arrays.`)
   }
   return settle(startsWithWholeObject(text) ? readRecords(text, 'ndjson', false).records : parseJson(text), 0)

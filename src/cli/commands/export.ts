@@ -8,7 +8,7 @@ import { Problem } from '../../problem.ts'
 import { ChannelApi, SERVER_FLAGS, SERVER_HELP, targetOf } from '../api.ts'
 import { type Command, parse, refuseExtra, UsageError } from '../command.ts'
 import { linesIn } from '../export-lines.ts'
-import { bytesText, print, systemReason } from '../output.ts'
+import { bytesText, print, printJson, systemReason } from '../output.ts'
 
 export const exportChannel: Command = {
   summary: 'Save all that a channel stores to a file',
@@ -20,13 +20,14 @@ state, pipes and jobs. The file holds private streams and webhooks' secrets too.
 A FILE that ends in .gz is compressed. It is replaced only once the export is whole. Without one, the
 export goes to standard output.
 
+  --json               Print {"channel", "file", "bytes"}
 ${SERVER_HELP}
 
 Example:
   ebbcast export markets.ndjson.gz --channel markets`,
 
   async run(args) {
-    const { values, positionals } = parse(args, SERVER_FLAGS)
+    const { values, positionals } = parse(args, { ...SERVER_FLAGS, json: { type: 'boolean' } })
     const [file = '-', ...extra] = positionals
     refuseExtra(extra)
     const api = new ChannelApi(targetOf(values))
@@ -35,7 +36,9 @@ Example:
     const lines = whole(await api.download('/export', EXPORT_TYPE))
     if (file === '-') return pipeline(lines, process.stdout, { end: false })
     await save(lines, file)
-    print(`Saved "${api.target.channel}" to ${file} (${bytesText((await stat(file)).size)}).`)
+    const saved = { channel: api.target.channel, file, bytes: (await stat(file)).size }
+    if (values.json) printJson(saved)
+    else print(`Saved "${saved.channel}" to ${file} (${bytesText(saved.bytes)}).`)
   },
 }
 

@@ -6,7 +6,7 @@ import { Problem } from '../../problem.ts'
 import { ChannelApi, SERVER_FLAGS, SERVER_HELP, serverOf } from '../api.ts'
 import { type Command, parse, refuseExtra, UsageError } from '../command.ts'
 import { linesIn } from '../export-lines.ts'
-import { print, systemReason } from '../output.ts'
+import { print, printJson, systemReason } from '../output.ts'
 
 /** A part ends before the line that would take it past this, which keeps it within a request's body. */
 const PART_BYTES = 4_000_000
@@ -20,13 +20,14 @@ input. The channel appears whole or not at all, and its schedules, jobs and trig
 the admin token.
 
   --channel C          The new channel's name, which must be free (default: the name that it had)
+  --json               Print {"channel", "from", "takenAt"}
 ${SERVER_HELP}
 
 Example:
   ebbcast import markets.ndjson.gz --channel markets-copy`,
 
   async run(args) {
-    const { values, positionals } = parse(args, SERVER_FLAGS)
+    const { values, positionals } = parse(args, { ...SERVER_FLAGS, json: { type: 'boolean' } })
     const [file = '-', ...extra] = positionals
     refuseExtra(extra)
     const server = serverOf(values)
@@ -41,8 +42,10 @@ Example:
       api.postRepeatedly<{ import: string; done: boolean }>(path, text, EXPORT_TYPE)
     const begun = await send('/import', first)
     for await (const part of inParts(lines)) {
-      if ((await send(`/import?import=${begun.import}`, part)).done)
-        return print(`Made "${api.target.channel}" from "${header.channel}" as it was at ${header.takenAt}.`)
+      if (!(await send(`/import?import=${begun.import}`, part)).done) continue
+      const made = { channel: api.target.channel, from: header.channel, takenAt: header.takenAt }
+      if (values.json) return printJson(made)
+      return print(`Made "${made.channel}" from "${made.from}" as it was at ${made.takenAt}.`)
     }
     throw invalidExport('It is cut short.')
   },

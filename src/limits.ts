@@ -34,8 +34,8 @@ export const LIMITS = {
   topRows: 10_000,
 
   operatorRows: 250_000,
-  operatorBytes: 48 * MB,
-  /** What one operator may spend in one step: the units of `src/operators/effort.ts`, and characters made. */
+  operatorBytes: 64 * MB,
+  /** What one operator may spend in one step: the units of `src/operators/weights.ts`, and characters made. */
   operatorWork: 50_000_000,
   operatorText: 32 * MB,
   /** The events that a join keeps for a stream that has never been written to. */
@@ -44,7 +44,7 @@ export const LIMITS = {
   stepCells: 5_000_000,
   stepText: 64 * MB,
   prefixRows: 1_000_000,
-  prefixBytes: 96 * MB,
+  prefixBytes: 72 * MB,
   /** A Prefix with this many queries, or half its rows, is full, and new queries go to a sibling. */
   prefixQueries: 1000,
   /** Its operators as JSON, with their constants. At half of this it is full too. */

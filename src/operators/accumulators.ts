@@ -76,7 +76,7 @@ class Sum implements Accumulator {
   }
 
   save(): Value[] {
-    return [this.#count, this.#huge, ...this.#sum.parts]
+    return [this.#count, this.#huge].concat(this.#sum.parts)
   }
 
   merge([count, huge, ...parts]: Value[]): void {

@@ -11,19 +11,22 @@ import {
   saveGroups,
   sizeOf,
 } from './groups.ts'
-import type { Operator } from './operator.ts'
+import { checkStepRows, type Operator, type OperatorOptions } from './operator.ts'
 
-export function aggregate(spec: AggregateSpec): Operator {
-  return spec.over === 'windows' ? aggregateWindows(spec) : aggregateRunning(spec)
+export function aggregate(spec: AggregateSpec, options: OperatorOptions): Operator {
+  return spec.over === 'windows' ? aggregateWindows(spec, options) : aggregateRunning(spec)
 }
 
 /** The window before it gives each window's rows in one step, so nothing is kept. */
-function aggregateWindows(spec: AggregateSpec): Operator {
+function aggregateWindows(spec: AggregateSpec, options: OperatorOptions): Operator {
   const grouping = new Grouping(spec.keys, spec.calls)
   return {
     step([{ rows, weights, watermark }]) {
       const groups: Groups = new Map()
-      for (let i = 0; i < rows.length; i++) grouping.add(groups, rows[i], weights ? weights[i] : 1)
+      for (let i = 0; i < rows.length; i++) {
+        grouping.add(groups, rows[i], weights ? weights[i] : 1)
+        checkStepRows(groups.size, options, 'window')
+      }
       return { rows: resultsOf(groups), watermark }
     },
   }

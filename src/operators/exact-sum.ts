@@ -4,8 +4,8 @@
  * it. Without that, an edge rebuilt after eviction would retract a row that phones never saw.
  */
 export class ExactSum {
-  /** Non-overlapping and ascending in magnitude. Their real sum is the value. */
-  parts: number[] = []
+  /** Non-overlapping and ascending in magnitude. Their real sum is the value. An empty array would grow to 17. */
+  parts = [0, 0, 0]
 
   add(value: number): void {
     const parts = this.parts

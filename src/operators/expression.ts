@@ -6,6 +6,9 @@ import { compareValues } from './order.ts'
 
 export type Evaluate = (row: Row) => Value
 
+/** No plan has a `form`. The edge adds calls that have one, to count an expression's work. */
+export type Call = Extract<Expr, { fn: string }> & { form?: Form }
+
 /** Turns an expression into closures, since Workers forbid `eval`. Null is SQL's unknown throughout. */
 export function compileExpr(expr: Expr): Evaluate {
   if ('col' in expr) {
@@ -17,7 +20,7 @@ export function compileExpr(expr: Expr): Evaluate {
     return () => lit
   }
   const args = expr.args.map(compileExpr)
-  const form = FORMS[expr.fn]
+  const form = (expr as Call).form ?? FORMS[expr.fn]
   return form ? form(args) : strict(FUNCTIONS[expr.fn] as (...args: Value[]) => Value, args)
 }
 

@@ -1,6 +1,7 @@
 import type { Expr, FilterSpec, PlanNode } from '../graph/plan.ts'
 import { addTo } from '../lists.ts'
 import type { Row, Value } from '../schema.ts'
+import { metered } from './effort.ts'
 import { compileExpr, type Evaluate } from './expression.ts'
 import type { Batch } from './operator.ts'
 import { compareValues } from './order.ts'
@@ -63,7 +64,10 @@ export function indexFilters(nodes: PlanNode[]): FilterIndex[] {
     const member = {
       id,
       place: groups.get(test.key)?.length ?? 0,
-      rest: rest.length > 0 ? compileExpr(rest.length > 1 ? { fn: 'and', args: rest } : rest[0]) : undefined,
+      rest:
+        rest.length > 0
+          ? compileExpr(metered(rest.length > 1 ? { fn: 'and', args: rest } : rest[0]))
+          : undefined,
       batch: undefined,
     }
     addTo(groups, test.key, { input, test, member })
@@ -90,7 +94,7 @@ function testOf(condition: Expr): Test | undefined {
 
 function runnerOf(group: { test: Test; member: Member }[]): FilterIndex['run'] {
   const { subject, relation } = group[0].test
-  const subjectOf = compileExpr(subject)
+  const subjectOf = compileExpr(metered(subject))
   const byValue = new Map<Value, Member[]>()
   // Loosest first, so that the filters which a value may pass come before all that it cannot.
   const sign = relation === 'above' ? 1 : -1

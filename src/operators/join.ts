@@ -22,7 +22,7 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
   const on = spec.on && compileExpr(spec.on)
   const padding: Row = spec.mark ? [false] : new Array(spec.rightWidth).fill(null)
   const inOrder = kind === 'events' && !spec.mark
-  const most = options.maxStepRows ?? Infinity
+  let most = Infinity
   let rows: Row[] = []
   /** Absent while every row so far enters once. */
   let weights: number[] | undefined
@@ -71,6 +71,7 @@ export function join(spec: JoinSpec, kind: Kind, options: OperatorOptions): Oper
 
   return {
     step([input, change]) {
+      most = options.maxStepRows ?? Infinity
       pairs = 0
       given = 0
       if (left.size > 0 && change.rows.length > 0) rejoin(change)

@@ -37,7 +37,7 @@ export interface State {
 export interface OperatorOptions {
   /** The watermark of the keyframe that starts the operator. Windows before the newest closed one are past. */
   openAt?: number
-  /** The most rows that one step may give. */
+  /** The most rows that one step may give. It is read at each step. */
   maxStepRows?: number
 }
 

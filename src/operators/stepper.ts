@@ -1,5 +1,7 @@
 import type { PlanNode } from '../graph/plan.ts'
+import { LIMITS } from '../limits.ts'
 import type { Apply, Flows, Operators } from './dataflow.ts'
+import { Meter, metering } from './effort.ts'
 import { type FilterIndex, indexFilters } from './filter-index.ts'
 import { type Batch, EMPTY, type Operator } from './operator.ts'
 
@@ -90,14 +92,14 @@ export class Stepper {
   }
 }
 
-/** If a condition throws, each filter runs alone, so that only its own queries fail. */
+/** If a condition throws or costs too much, each filter runs alone, so that only its own queries fail. */
 function runIndex(index: FilterIndex, members: Slot[], input: Batch, apply: Apply): void {
   const give = (place: number, output: Batch): void => {
     members[place].output = output
     members[place].isDue = true
   }
   try {
-    index.run(input, give)
+    metering(new Meter({ work: LIMITS.operatorWork, text: Infinity }), () => index.run(input, give))
   } catch {
     for (const [place, { operator, node }] of members.entries())
       give(place, apply(operator as Operator, [input], node))

@@ -24,7 +24,7 @@ it('a query whose state outgrows its bound is stopped alone, and its phone is to
     status: 'error',
     error: {
       code: 'limit-exceeded',
-      message: expect.stringContaining(`${LIMITS.operatorRows} rows or groups`),
+      message: expect.stringContaining(`${LIMITS.operatorBytes} bytes`),
     },
   })
 

@@ -132,7 +132,7 @@ describe.each([
       [nested(9000, '()'), tooDeep],
       [nested(9000, ['- ', '']), tooDeep],
       [subqueries(1000), tooDeep],
-      [chain(9000), 'nested too deeply'],
+      [chain(9000), 'may be 256 long'],
       [nested(40, ['nullif(', ', 1)']), `at most ${LIMITS.expressionTerms} terms`],
       [
         `WITH t0 AS (SELECT n FROM hits), ${doubling} SELECT n FROM t60`,
@@ -204,6 +204,10 @@ describe('under a cap on memory and time', () => {
     const past = [
       [`{"at":${T0},"s":"${'x'.repeat(most)}"}`, LIMITS.rowBytes],
       [`at,s\n${T0},"${'x'.repeat(most)}"`, LIMITS.rowBytes, CSV],
+      [`at,s\n${T0},"${'""'.repeat(most / 2)}"`, LIMITS.rowBytes, CSV],
+      [`at,s\n${T0}${','.repeat(most)}`, LIMITS.rowBytes, CSV],
+      [`{"s":${'['.repeat(most / 2)}${']'.repeat(most / 2)}}`, '500000 objects and arrays'],
+      [`[${'[],'.repeat(most / 3)}[]]`, '500000 objects and arrays'],
       [`[${'{},'.repeat(most / 3)}{}]`, LIMITS.batchRows],
       ['{}\n'.repeat(most / 3), LIMITS.batchRows, { 'content-type': 'application/x-ndjson' }],
       [`at,n\n${'1,1\n'.repeat(most / 4)}`, LIMITS.batchRows, CSV],
@@ -244,6 +248,22 @@ describe('under a cap on memory and time', () => {
     await until(() =>
       expect(query.current.error?.toJSON()).toMatchObject(naming('limit-exceeded', LIMITS.operatorRows)),
     )
+    await expectServing(channel)
+  })
+
+  it.each([1, 4])('stops %i queries of ever more groups before they fill the heap', async (count) => {
+    const channel = await open()
+    const groups = (i) =>
+      `SELECT count(*) AS groups FROM (SELECT n + ${i} AS k, count(*) AS c FROM hits GROUP BY 1) t WHERE c > 0`
+    const { query, sendUpTo } = await growing(channel, groups(1))
+    const others = await Promise.all(range(count - 1, (i) => record(channel.phone(), groups(i + 2))))
+    await sendUpTo(30_000)
+    await until(() => expect(query.current.rows).toEqual([{ groups: 30_000 }]))
+    await sendUpTo(LIMITS.operatorRows + 50_000)
+    for (const each of [query, ...others.map((log) => log.query)])
+      await until(() =>
+        expect(each.current.error?.toJSON()).toMatchObject(naming('limit-exceeded', ' bytes')),
+      )
     await expectServing(channel)
   })
 

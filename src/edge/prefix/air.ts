@@ -6,7 +6,8 @@ import { consolidate } from '../../operators/bag.ts'
 import type { Flows } from '../../operators/dataflow.ts'
 import { type Batch, EMPTY } from '../../operators/operator.ts'
 import { Problem } from '../../problem.ts'
-import type { Engine, Failures } from './engine.ts'
+import type { Failures } from './budget.ts'
+import type { Engine } from './engine.ts'
 
 /** Packing takes a few microseconds a value. It gains little on a few rows, and the planner's samples are not packed. */
 const PACKED = { cellsAStep: 5000, leastRows: 10, mostRows: 200, leastCharge: 250 }

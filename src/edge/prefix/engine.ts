@@ -6,20 +6,20 @@ import {
   type Graph,
   graphOf,
   looksBack,
+  nodeOf,
   type PlanNode,
   timedStreams,
   upstream,
   windowingOf,
 } from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
-import type { Apply, Flows, Operators } from '../../operators/dataflow.ts'
-import { createEdgeOperator } from '../../operators/edge.ts'
-import { type Batch, EMPTY, type Operator } from '../../operators/operator.ts'
+import type { Flows, Operators } from '../../operators/dataflow.ts'
+import type { Batch, Operator } from '../../operators/operator.ts'
 import { newestClosedEnd } from '../../operators/panes.ts'
 import { Stepper } from '../../operators/stepper.ts'
-import { Problem } from '../../problem.ts'
 import type { Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
+import { Budget, createBounded, type Failures } from './budget.ts'
 import type { Checkpoints } from './checkpoints.ts'
 import { Elements } from './elements.ts'
 import { type Inputs, type Progress, watermarkOf } from './intake.ts'
@@ -30,9 +30,6 @@ import { Taps } from './taps.ts'
 
 /** How often a result that reads now() is brought up to date when nothing else happens. */
 export const CLOCK_STEP_MS = 10_000
-
-/** Why operators failed, by node id. */
-export type Failures = Map<number, Problem>
 
 /**
  * The running operators of a plan's queries. It runs those that a cut has sent to phones as well:
@@ -76,7 +73,7 @@ export class Engine {
     this.#create = (node) =>
       node.spec.op === 'element'
         ? new ElementOperator(node.spec, peers.elements(node.spec.service), () => clock.now())
-        : (createEdgeOperator(node, { maxStepRows: LIMITS.stepRows }) as Operator)
+        : (createBounded(node) as Operator)
     for (const [id, operator] of running ?? []) if (this.graph.has(id)) this.operators.set(id, operator)
     this.#noteStarted()
   }
@@ -105,8 +102,8 @@ export class Engine {
         this.operators.set(node.id, operator)
     }
 
-    const failures: Failures = new Map()
-    const replay = new Replay(this.graph, this.operators, this.#sources, at, guarded(failures))
+    const budget = new Budget(this.#nodes.length)
+    const replay = new Replay(this.graph, this.operators, this.#sources, at, budget.guarded)
     const adopt = (ids: number[], operators: Operators): void => {
       for (const id of ids) this.operators.set(id, operators.get(id) as Operator)
     }
@@ -122,26 +119,24 @@ export class Engine {
     }
     adopt(stateful, await replay.fromKeyframes(stateful))
     this.#noteStarted()
-    return { failures: this.#withinMemory(failures), newborn, since: new Map([...since, ...replay.cutShort]) }
+    return { failures: this.#withinMemory(budget), newborn, since: new Map([...since, ...replay.cutShort]) }
   }
 
   /** `flows` gains the operators' outputs. An operator that fails stops only what depends on it. */
   async step(flows: Flows): Promise<Failures> {
-    const failures: Failures = new Map()
+    const budget = new Budget(this.#nodes.length)
     this.#stepper ??= new Stepper(
       this.#nodes,
       this.operators,
       this.queries.flatMap(({ job, roots }) => (job ? roots : [])),
     )
-    await this.#stepper.step(flows, guarded(failures))
-    return this.#withinMemory(failures)
+    await this.#stepper.step(flows, budget.guarded)
+    return this.#withinMemory(budget)
   }
 
   /** The rows of a node that is a table, after the step at `at`. */
   async contents(id: number, at: Progress): Promise<Batch> {
-    return (await new Replay(this.graph, this.operators, this.#sources, at).keyframe([id], [])).get(
-      id,
-    ) as Batch
+    return (await this.#replay(at).keyframe([id], [])).get(id) as Batch
   }
 
   /** The payload that starts `query` on a phone, with the given cut, after the step at `at`. */
@@ -152,7 +147,7 @@ export class Engine {
     since: Record<number, number>,
   ): Promise<Uint8Array> {
     const later = this.#lookingBackAfter(query, cut)
-    const flows = await new Replay(this.graph, this.operators, this.#sources, at).keyframe(cut, later)
+    const flows = await this.#replay(at).keyframe(cut, later)
     const starts = upstream(this.graph, query.roots).flatMap((node) => since[node.id] ?? [])
     const payload = encodeKeyframe({
       time: at.time,
@@ -243,49 +238,13 @@ export class Engine {
     return upstream(this.graph, roots, (id) => cut.includes(id)).filter(looksBack)
   }
 
-  /** Gives up the largest operators until the rest fit. */
-  #withinMemory(failures: Failures): Failures {
-    const sizes: { id: number; size: number }[] = []
-    for (const [id, { state }] of this.operators) if (state) sizes.push({ id, size: state.size() })
-    let total = sizes.reduce((sum, { size }) => sum + size, 0)
-    this.rows = total
-    if (total <= LIMITS.prefixRows) return failures
-    for (const { id, size } of sizes.sort((a, b) => b.size - a.size)) {
-      if (total <= LIMITS.prefixRows) break
-      failures.set(
-        id,
-        tooMuchState(
-          `Queries that share a prefix may hold ${LIMITS.prefixRows} rows, and this one held most.`,
-        ),
-      )
-      total -= size
-    }
-    return failures
+  #withinMemory(budget: Budget): Failures {
+    this.rows = budget.keepWithinMemory(this.operators, (id) => nodeOf(this.graph, id))
+    return budget.failures
   }
-}
 
-function guarded(failures: Failures): Apply {
-  return (operator, inputs, node) => {
-    const inherited =
-      failures.size > 0 && [node.id, ...node.inputs].map((id) => failures.get(id)).find(Boolean)
-    try {
-      if (inherited) throw inherited
-      const output = operator.step(inputs)
-      if ((operator.state?.size() ?? 0) <= LIMITS.operatorRows) return output
-      throw tooMuchState(`Its ${node.spec.op} came to hold more than ${LIMITS.operatorRows} rows or groups.`)
-    } catch (error) {
-      failures.set(
-        node.id,
-        error instanceof Problem ? error : new Problem('internal', `An operator failed: ${error}`),
-      )
-      return EMPTY
-    }
+  /** For a keyframe, whose operators are not kept. Going past a limit throws. */
+  #replay(at: Progress): Replay {
+    return new Replay(this.graph, this.operators, this.#sources, at, new Budget(this.#nodes.length).apply)
   }
-}
-
-function tooMuchState(cause: string): Problem {
-  return new Problem(
-    'limit-exceeded',
-    `The query was stopped. ${cause} Filter it, or use a shorter window or fewer groups.`,
-  )
 }

@@ -13,10 +13,10 @@ import { LIMITS } from '../../limits.ts'
 import { addTo } from '../../lists.ts'
 import { concatenate, consolidate } from '../../operators/bag.ts'
 import { type Apply, createOperators, type Flows, type Operators, runStep } from '../../operators/dataflow.ts'
-import { createEdgeOperator } from '../../operators/edge.ts'
 import type { Batch } from '../../operators/operator.ts'
 import { newestClosedEnd } from '../../operators/panes.ts'
 import { Problem } from '../../problem.ts'
+import { createBounded } from './budget.ts'
 import { type Progress, watermarkOf } from './intake.ts'
 import { drivingStream, type Sources, streamOf } from './sources.ts'
 
@@ -32,11 +32,11 @@ export class Replay {
   readonly #running: Operators
   readonly #sources: Sources
   readonly #at: Progress
-  readonly #apply: Apply | undefined
+  readonly #apply: Apply
   /** The nodes that reach back past what their stream still had, and the time that it had all from. */
   readonly cutShort = new Map<number, number>()
 
-  constructor(graph: Graph, running: Operators, sources: Sources, at: Progress, apply?: Apply) {
+  constructor(graph: Graph, running: Operators, sources: Sources, at: Progress, apply: Apply) {
     this.#graph = graph
     this.#running = running
     this.#sources = sources
@@ -152,9 +152,7 @@ export class Replay {
   }
 
   #create(nodes: PlanNode[], openAt: (node: PlanNode) => number | undefined): Operators {
-    return createOperators(nodes, (node) =>
-      createEdgeOperator(node, { openAt: openAt(node), maxStepRows: LIMITS.stepRows }),
-    )
+    return createOperators(nodes, (node) => createBounded(node, openAt(node)))
   }
 
   /** What the tables, and the running operators just before `nodes`, hold now. */

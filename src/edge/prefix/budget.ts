@@ -1,0 +1,167 @@
+import type { PlanNode } from '../../graph/plan.ts'
+import { LIMITS } from '../../limits.ts'
+import type { Apply, Operators } from '../../operators/dataflow.ts'
+import { createEdgeOperator } from '../../operators/edge.ts'
+import { type Effort, Meter, meteredNode, metering, tooCostly } from '../../operators/effort.ts'
+import {
+  type Batch,
+  checkStepRows,
+  EMPTY,
+  type Operator,
+  type OperatorOptions,
+} from '../../operators/operator.ts'
+import { paneMs } from '../../operators/panes.ts'
+import { Problem } from '../../problem.ts'
+import { bytesIn, Footprint, tooMuchState } from './footprint.ts'
+
+/** Why operators failed, by node id. */
+export type Failures = Map<number, Problem>
+
+/** A step may take this many operators' worth of work, and of text, before its operators get less. */
+const STEP_TURNS: Effort = { work: 4, text: 2 }
+/** What an operator may always take: enough for any ordinary query. */
+const MODEST = { base: 100_000, workARow: 50, timesItsInput: 2 }
+/** Of putting one pane's group into one window. */
+const MERGE_UNITS = 2
+/** A projection of no more cannot make its input much larger by repeating it. */
+const FEW_COLUMNS = 8
+/** While it is worked out, an aggregate takes the room of this many values. */
+const ACCUMULATOR_CELLS = 8
+
+/** An operator whose expressions are metered, and that gives fewer rows in a step the wider they are. */
+export function createBounded(node: PlanNode, openAt?: number): Operator | undefined {
+  const options: OperatorOptions = { openAt, maxStepRows: LIMITS.stepRows }
+  const operator = createEdgeOperator(meteredNode(node), options)
+  if (!operator) return undefined
+  const { spec } = node
+  const repeats =
+    'rightWidth' in spec ||
+    spec.op === 'window' ||
+    (spec.op === 'project' && spec.columns.length > FEW_COLUMNS)
+  let inputWidth = 0
+  return {
+    ...operator,
+    step(inputs) {
+      const { rows } = inputs[0]
+      inputWidth = rows[0]?.length ?? inputWidth
+      options.maxStepRows = Math.min(
+        LIMITS.stepRows,
+        Math.floor(LIMITS.stepCells / widthOf(spec, inputWidth)),
+      )
+      if (spec.op === 'project') checkStepRows(rows.length, options, 'SELECT')
+      const output = operator.step(inputs)
+      if (repeats) checkText(output)
+      return output
+    },
+  }
+}
+
+/**
+ * Runs the operators of one step, or of one replay, each within its share of work and memory. Once the costly
+ * ones have used up the step's, the rest get an equal part of it each, or what an ordinary query needs if that is more.
+ */
+export class Budget {
+  readonly failures: Failures = new Map()
+  readonly #spent: Effort = { work: 0, text: 0 }
+  readonly #operators: number
+
+  constructor(operators: number) {
+    this.#operators = operators
+  }
+
+  /** Throws if the operator goes past a limit. */
+  readonly apply: Apply = (operator, inputs, node) => {
+    const footprint = Footprint.of(operator, node)
+    let counted = 0
+    const weigh = ({ text }: Effort, more = 0): void => {
+      footprint?.check(text - counted + more)
+      counted = text
+    }
+    const meter = new Meter(this.#allowance(inputs), footprint && weigh)
+    try {
+      meter.spend(MERGE_UNITS * mergesDue(operator, inputs[0], node))
+      const output = metering(meter, () => operator.step(inputs))
+      if (footprint) weigh(meter, bytesIn(inputs))
+      this.#spent.text += meter.text
+      return output
+    } finally {
+      this.#spent.work += meter.work
+    }
+  }
+
+  /** An operator that fails is noted in `failures`, and stops only what depends on it. */
+  readonly guarded: Apply = (operator, inputs, node) => {
+    const { failures } = this
+    const inherited =
+      failures.size > 0 && [node.id, ...node.inputs].map((id) => failures.get(id)).find(Boolean)
+    try {
+      if (inherited) throw inherited
+      return this.apply(operator, inputs, node)
+    } catch (error) {
+      failures.set(
+        node.id,
+        error instanceof Problem ? error : new Problem('internal', `An operator failed: ${error}`),
+      )
+      return EMPTY
+    }
+  }
+
+  /** Fails the largest operators until the rest fit. Gives what they all held, as a number of ordinary rows. */
+  keepWithinMemory(operators: Operators, nodeOf: (id: number) => PlanNode): number {
+    const held: { id: number; rows: number; bytes: number }[] = []
+    for (const [id, operator] of operators) {
+      if (!operator.state || this.failures.has(id)) continue
+      const rows = operator.state.size()
+      held.push({ id, rows, bytes: Footprint.of(operator, nodeOf(id))?.bytesAt(rows) ?? 0 })
+    }
+    const shares = (['rows', 'bytes'] as const).map((unit) => {
+      const most = unit === 'rows' ? LIMITS.prefixRows : LIMITS.prefixBytes
+      const all = held.reduce((sum, each) => sum + each[unit], 0)
+      let total = all
+      for (const each of total > most ? held.toSorted((a, b) => b[unit] - a[unit]) : []) {
+        if (total <= most) break
+        const cause = `Queries that share a prefix may hold ${most} ${unit}, and this one held most.`
+        this.failures.set(each.id, tooMuchState(cause))
+        total -= each[unit]
+      }
+      return all / most
+    })
+    return Math.round(Math.max(...shares) * LIMITS.prefixRows)
+  }
+
+  #allowance(inputs: Batch[]): Effort {
+    const whole = { work: LIMITS.operatorWork, text: LIMITS.operatorText }
+    const isLeft = (unit: keyof Effort): boolean => this.#spent[unit] < STEP_TURNS[unit] * whole[unit]
+    if (isLeft('work') && isLeft('text')) return whole
+    const rows = inputs.reduce((sum, input) => sum + input.rows.length, 0)
+    const modest = MODEST.base + MODEST.timesItsInput * bytesIn(inputs)
+    const less = (unit: keyof Effort, least: number): number => {
+      const part = Math.floor(whole[unit] / this.#operators)
+      return isLeft(unit) ? whole[unit] : Math.min(whole[unit], Math.max(part, least))
+    }
+    return { work: less('work', modest + MODEST.workARow * rows), text: less('text', modest) }
+  }
+}
+
+function widthOf(spec: PlanNode['spec'], inputWidth: number): number {
+  if (spec.op === 'project') return spec.columns.length
+  if (spec.op === 'aggregate') return 1 + spec.keys.length + ACCUMULATOR_CELLS * spec.calls.length
+  if ('calls' in spec) return 1 + spec.keys.length + spec.calls.length
+  return inputWidth + ('rightWidth' in spec ? spec.rightWidth : 1)
+}
+
+/** A text that many rows share takes no room until they are compared or encoded, and then it does for each. */
+function checkText({ rows }: Batch): void {
+  let length = 0
+  for (const row of rows) for (const value of row) if (typeof value === 'string') length += value.length
+  if (length > LIMITS.stepText) throw tooCostly(`gave more than ${LIMITS.stepText} characters of text`)
+}
+
+/** A watermark that leaps closes many hopping windows at once, and each takes every pane that it covers. */
+function mergesDue(operator: Operator, { watermark = -Infinity }: Batch, { spec }: PlanNode): number {
+  if (spec.op !== 'window-aggregate' || paneMs(spec.slideMs, spec.sizeMs) === spec.sizeMs) return 0
+  const due = operator.due?.(0) ?? Infinity
+  if (watermark < due) return 0
+  const windows = Math.min(1 + (watermark - due) / spec.slideMs, spec.sizeMs / spec.slideMs)
+  return (operator.state?.size() ?? 0) * Math.max(1, windows / 2)
+}

@@ -1,0 +1,137 @@
+// Counts the work of expressions as they run, since a Worker's clock stands still while it computes.
+// None of this is in the phone's bundle.
+import type { Expr, PlanNode } from '../graph/plan.ts'
+import { Problem } from '../problem.ts'
+import type { Call, Evaluate } from './expression.ts'
+import { isOnText, READ_UNITS, unitsACharacter, unitsOf } from './weights.ts'
+
+/** With expressions no heavier than this, an operator's rows bound its work, and only its text is counted. */
+const LIGHT_UNITS = 64
+/** How often a meter's `check` runs. */
+const CHECK_UNITS = 100_000
+
+export interface Effort {
+  work: number
+  /** The characters that expressions made, and that their operator may keep or pass on. */
+  text: number
+}
+
+export class Meter implements Effort {
+  work = 0
+  text = 0
+  readonly #most: Effort
+  readonly #check: ((meter: Meter) => void) | undefined
+  #checkAt: number
+
+  constructor(most: Effort, check?: (meter: Meter) => void) {
+    this.#most = most
+    this.#check = check
+    this.#checkAt = Math.min(most.work, CHECK_UNITS)
+  }
+
+  spend(units: number): void {
+    this.work += units
+    if (this.work <= this.#checkAt) return
+    if (this.work > this.#most.work) throw tooCostly(`took more than ${this.#most.work} units of work`)
+    this.#checkAt = Math.min(this.#most.work, this.work + CHECK_UNITS)
+    this.#check?.(this)
+  }
+
+  make(characters: number): void {
+    this.text += characters
+    if (this.text > this.#most.text) throw tooCostly(`made more than ${this.#most.text} characters of text`)
+  }
+}
+
+/** Operators never wait, so one is enough. */
+let current: Meter | undefined
+
+/** Charges `meter` for the metered expressions that `work` runs. It throws once that is used up. */
+export function metering<T>(meter: Meter, work: () => T): T {
+  const outer = current
+  current = meter
+  try {
+    return work()
+  } finally {
+    current = outer
+  }
+}
+
+/** The node with its expressions metered. It is for making an operator, and is no part of a plan. */
+export function meteredNode(node: PlanNode): PlanNode {
+  let units = 0
+  mapExprs(node.spec, '', (expr) => {
+    units += unitsOf(expr)
+    return expr
+  })
+  const spec = mapExprs(node.spec, '', (expr, role) => {
+    const inner = metered(expr, units > LIGHT_UNITS)
+    // Rows do not bound the pairs that a join tests, and a key may start a group of any size.
+    return units <= LIGHT_UNITS && (role === 'on' || role === 'keys') ? charging(inner, units) : inner
+  })
+  return { ...node, spec: spec as PlanNode['spec'] }
+}
+
+export function metered(expr: Expr, isHeavy = unitsOf(expr) > LIGHT_UNITS): Expr {
+  const inner = withTextCounted(expr, isHeavy)
+  const charged = isHeavy ? charging(inner, unitsOf(expr)) : inner
+  if (!hasTextCall(expr)) return charged
+  return around(charged, (evaluate) => (row) => {
+    const value = evaluate(row)
+    if (typeof value === 'string') current?.make(value.length)
+    return value
+  })
+}
+
+/** `units` is what its caller spends on each character of its value. A heavy expression may compare a column often. */
+function withTextCounted(expr: Expr, isHeavy: boolean, units?: number): Expr {
+  const isCounted = units !== undefined || ('col' in expr ? isHeavy : isOnText(expr))
+  const inner =
+    'fn' in expr
+      ? { ...expr, args: expr.args.map((arg, i) => withTextCounted(arg, isHeavy, unitsACharacter(expr, i))) }
+      : expr
+  return isCounted ? byLength(inner, units ?? READ_UNITS) : inner
+}
+
+function byLength(expr: Expr, units: number): Expr {
+  return around(expr, (evaluate) => (row) => {
+    const value = evaluate(row)
+    if (typeof value === 'string') current?.spend(value.length * units)
+    return value
+  })
+}
+
+function charging(expr: Expr, units: number): Expr {
+  return around(expr, (evaluate) => (row) => {
+    current?.spend(units)
+    return evaluate(row)
+  })
+}
+
+function around(expr: Expr, wrap: (evaluate: Evaluate) => Evaluate): Call {
+  return { fn: '', args: [expr], form: ([evaluate]) => wrap(evaluate) }
+}
+
+function hasTextCall(expr: Expr): boolean {
+  return 'fn' in expr && (isOnText(expr) || expr.args.some(hasTextCall))
+}
+
+/** `role` is the name of the spec's member that an expression is in. */
+function mapExprs(value: unknown, role: string, map: (expr: Expr, role: string) => Expr): unknown {
+  if (Array.isArray(value)) return value.map((item) => mapExprs(item, role, map))
+  if (typeof value !== 'object' || value === null) return value
+  const members = Object.entries(value)
+  // Sort keys, ranks and aggregates' calls have `col` or `fn` too, beside other members.
+  const isExpr =
+    ('fn' in value && 'args' in value) || (members.length === 1 && ('col' in value || 'lit' in value))
+  if (isExpr) return map(value as Expr, role)
+  return Object.fromEntries(members.map(([name, member]) => [name, mapExprs(member, name, map)]))
+}
+
+export function tooCostly(what: string): Problem {
+  return new Problem(
+    'limit-exceeded',
+    `The query was stopped. In one step an operator of it ${what}. ` +
+      'Filter its input first, join by equal keys, or compute less for each row.',
+  )
+}

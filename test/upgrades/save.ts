@@ -1,0 +1,70 @@
+// `node test/upgrades/save.ts 0.1.0` saves what this release stores, for every later one to open.
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join, relative } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { gzipSync } from 'node:zlib'
+import { zipSync } from 'fflate'
+import { startDevServer } from '../../src/cli/dev-server.ts'
+import { issueToken } from '../../workers/access.ts'
+import { CHANNEL, VISIT } from './sample.ts'
+import { calledFor, Visitor } from './visitor.ts'
+
+/** Long enough for everything to settle, and for the clicks to pass their retention. */
+const SETTLING_MS = 6000
+const SECRET = 'the-admin-secret-of-the-fixtures'
+
+const folder = join(import.meta.dirname, 'fixtures', process.argv[2] ?? '')
+if (existsSync(folder)) throw new Error('Name a release that has no fixture. One that exists never changes.')
+const dataDir = mkdtempSync(join(tmpdir(), 'ebbcast-fixture-'))
+const files = {}
+
+async function withServer(work) {
+  const server = await startDevServer({
+    dataDir,
+    token: SECRET,
+    main: join(import.meta.dirname, 'worker.ts'),
+  })
+  const visitor = new Visitor({ ...server, channel: CHANNEL })
+  return work(visitor, server).finally(() => server.close())
+}
+
+const saved = await withServer(async (visitor) => {
+  const { client, results } = await visitor.fill()
+  await sleep(SETTLING_MS)
+  const { incarnation } = await visitor.send({ path: '' })
+  const key = { name: CHANNEL, incarnation, generation: 2 }
+  await client.pause()
+  const shown = results()
+  files['phone.json.gz'] = gzipSync(client.save())
+  await client.close({ keepLease: true })
+  files['channel.ndjson.gz'] = gzipSync(await visitor.text({ path: '/export' }))
+  return { shown, token: await issueToken(SECRET, key, ['listen', 'query'], Date.UTC(2200, 0)) }
+})
+
+const stored = readdirSync(dataDir, { recursive: true, withFileTypes: true })
+  .filter((entry) => entry.isFile() && !entry.name.endsWith('-shm'))
+  .map((entry) => join(entry.parentPath, entry.name))
+files['data.zip'] = zipSync(
+  Object.fromEntries(stored.map((file) => [relative(dataDir, file), readFileSync(file)])),
+  { level: 9 },
+)
+
+const seen = await withServer(async (visitor, { url }) => {
+  const definitions = await visitor.definitions(VISIT.paths)
+  const unseen = (await visitor.phone(VISIT.unseen)).results()
+  const { results } = await visitor.phone(VISIT.queries, VISIT.tables)
+  const before = results()
+  await fetch(`${url}/outside`, { method: 'POST' })
+  await visitor.send(...VISIT.requests)
+  await sleep(SETTLING_MS)
+  const calls = calledFor(await (await fetch(`${url}/outside`)).json())
+  const after = results()
+  await visitor.leave()
+  return { definitions, unseen, before, after, calls }
+})
+
+files['expected.json'] = JSON.stringify({ secret: SECRET, channel: CHANNEL, visit: VISIT, ...saved, ...seen })
+mkdirSync(folder)
+for (const [name, bytes] of Object.entries(files)) writeFileSync(join(folder, name), bytes)
+rmSync(dataDir, { recursive: true })

@@ -60,7 +60,10 @@ export class Problem extends Error {
     this.members = members
   }
 
-  /** A code that is newer than this app keeps the status that it came with. */
+  /**
+   * A code that is newer than this app keeps the status that it came with.
+   * @internal
+   */
   static from({ status = 500, code, detail, ...members }: ProblemBody): Problem {
     return Object.assign(new Problem(code, detail, members), { status: STATUS[code] ?? status })
   }

@@ -11,6 +11,7 @@ export { Relay } from '../durable-objects/relay.ts'
 export { Scheduler } from '../durable-objects/scheduler.ts'
 export { Settings } from '../durable-objects/settings.ts'
 export { Stream } from '../durable-objects/stream.ts'
+export type { WorkerOptions } from './worker.ts'
 export { createWorker }
 
 export default createWorker()

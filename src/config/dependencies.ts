@@ -3,7 +3,7 @@ import { isObject } from '../formats/json.ts'
 import type { FromItem, Query } from '../sql/ast.ts'
 import { located } from '../sql/error.ts'
 import { parse } from '../sql/parse.ts'
-import type { FlowConfig, FormatConfig, JobConfig } from './index.ts'
+import type { FlowConfig, FormatConfig, JobConfig } from './project.ts'
 import { about, keyOf, PLURALS, type Resource } from './resource.ts'
 
 // What depends on what. A name that SQL can read has a stream's key, whatever gives it.

@@ -13,7 +13,7 @@ import { importPipe } from '../mashup/import.ts'
 import { Problem } from '../problem.ts'
 import { declarationOf, type Schema } from '../schema.ts'
 import { inputsOf, linksOf, sqlKey } from './dependencies.ts'
-import type { JobConfig, TapConfig, TriggerConfig } from './index.ts'
+import type { JobConfig, TapConfig, TriggerConfig } from './project.ts'
 import {
   about,
   type Identity,

@@ -23,16 +23,6 @@ export type ArgDeclaration = { [Type in ArgType]: { type: Type; default?: Values
 
 type ArgType = 'text' | 'number' | 'boolean' | 'json'
 
-/** All that a job needs to know of an element. It is plain JSON. */
-export interface Descriptor {
-  name: string
-  /** Another version is another element: jobs wait until they are put again, and then start it afresh. */
-  version?: number
-  inputs: Record<string, InputPort>
-  outputs?: Record<string, OutputPort>
-  args?: Record<string, ArgDeclaration>
-}
-
 interface Values {
   text: string
   number: number
@@ -92,8 +82,10 @@ export interface Context<Outputs, Args, State> {
 /** A promise is waited for, and any other result is ignored. */
 type Done = unknown
 
-export interface ElementDefinition<Inputs, Outputs, Args, State>
-  extends Pick<Descriptor, 'name' | 'version'> {
+export interface ElementDefinition<Inputs, Outputs, Args, State> {
+  name: string
+  /** Another version is another element: jobs wait until they are put again, and then start it afresh. */
+  version?: number
   inputs: Inputs
   outputs?: Outputs
   args?: Args
@@ -113,15 +105,15 @@ export interface ElementDefinition<Inputs, Outputs, Args, State>
 
 /** An element whose types have been checked and forgotten. */
 export type Element = ElementDefinition<
-  Descriptor['inputs'],
-  NonNullable<Descriptor['outputs']>,
-  NonNullable<Descriptor['args']>,
+  Record<string, InputPort>,
+  Record<string, OutputPort>,
+  Record<string, ArgDeclaration>,
   unknown
 >
 
 /** Declares a processing element, and types its hooks by its ports, its arguments and what `init` gives. */
 export function defineElement<
-  const Inputs extends Descriptor['inputs'],
+  const Inputs extends Record<string, InputPort>,
   const Outputs extends Record<string, OutputPort> = Record<never, OutputPort>,
   const Args extends Record<string, ArgDeclaration> = Record<never, ArgDeclaration>,
   State = undefined,

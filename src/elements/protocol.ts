@@ -1,9 +1,12 @@
 import type { ElementSpec } from '../graph/plan.ts'
 import type { Row } from '../schema.ts'
-import type { Descriptor } from './define.ts'
+import type { Element } from './define.ts'
 
 // What a Prefix and the Worker that holds an element's code say to each other. That Worker keeps
 // nothing between calls, so it may be deployed or evicted at any time.
+
+/** All that a job needs to know of an element. It is plain JSON. */
+export type Descriptor = Pick<Element, 'name' | 'version' | 'inputs' | 'outputs' | 'args'>
 
 /** Ports go by their position. */
 export type Happening =

@@ -3,9 +3,9 @@ import type { Clock } from '../edge/platform.ts'
 import { LIMITS } from '../limits.ts'
 import { Problem } from '../problem.ts'
 import { toRowObject } from '../values.ts'
-import type { Descriptor, Element } from './define.ts'
+import type { Element } from './define.ts'
 import { Emitter } from './emitter.ts'
-import type { ElementAnswer, ElementCall, ElementHost, Happening } from './protocol.ts'
+import type { Descriptor, ElementAnswer, ElementCall, ElementHost, Happening } from './protocol.ts'
 
 const MESSAGE_LENGTH = 1000
 

@@ -1,4 +1,4 @@
-import type { Descriptor } from '../../elements/define.ts'
+import type { Descriptor } from '../../elements/protocol.ts'
 import { type JobKind, jobError, locatedAt, pipeNameOf } from '../../jobs/job.ts'
 import { type Lookup, resolveJob } from '../../jobs/resolve.ts'
 import { inBatches } from '../../mashup/in-batches.ts'

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { type OfflineStream, runOffline } from '../src/cli/offline.ts'
 import { readEvents } from '../src/formats/events.ts'
-import { type OfflineStream, runOffline } from '../src/offline.ts'
 import { Problem } from '../src/problem.ts'
 import { type Declaration, schemaOf } from '../src/schema.ts'
 import { sorted } from '../src/sql/exprs.ts'

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { isObject } from './formats/json.ts'
+import { isObject } from './json-values.ts'
 import { LIMITS } from './limits.ts'
 import { SQL_NAME } from './names.ts'
 import { COLUMN_TYPES, type Column, type Schema } from './schema.ts'

@@ -1,5 +1,5 @@
 import type { ChannelStatus } from '../edge/gateway/channel-status.ts'
-import { inBatches } from '../mashup/in-batches.ts'
+import { inBatches } from '../in-batches.ts'
 import type { DeploymentApi } from './api.ts'
 import { required } from './flags.ts'
 

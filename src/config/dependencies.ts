@@ -1,5 +1,5 @@
 import type { StreamSettings } from '../edge/stream/definition.ts'
-import { isObject } from '../formats/json.ts'
+import { isObject } from '../json-values.ts'
 import type { FromItem, Query } from '../sql/ast.ts'
 import { located } from '../sql/error.ts'
 import { parse } from '../sql/parse.ts'

@@ -1,5 +1,5 @@
 import { shownUrl } from '../edge/feed/shown-url.ts'
-import { isObject } from '../formats/json.ts'
+import { isObject } from '../json-values.ts'
 import { canonicalJson } from '../values.ts'
 
 /** A member that is added has no `from`, and one that is removed has no `to`. */

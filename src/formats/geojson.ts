@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from './json.ts'
+import { isObject, type JsonObject } from '../json-values.ts'
 import { foldName } from './names.ts'
 
 /** The features of a FeatureCollection as flat records, or nothing if the value is not one. */

@@ -1,8 +1,6 @@
 import { losesDigits } from './numbers.ts'
 import { shorten, Unreadable } from './refusal.ts'
 
-export type JsonObject = Record<string, unknown>
-
 /** How deep arrays and objects may nest within one value. */
 export const MAX_JSON_DEPTH = 64
 export const TOO_DEEP = `nests deeper than ${MAX_JSON_DEPTH} levels.`
@@ -13,10 +11,6 @@ const LONG_INTEGER = /(?:^|[:,[])\s*-?\d{16}/
 const LONG_DIGITS = new RegExp('\\d'.repeat(16))
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|[\d.e+-]+/gi
-
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
 
 /** `JSON.parse`, except that an integer which a double would round comes back as a bigint. */
 export function parseJson(text: string): unknown {

@@ -1,7 +1,8 @@
 /// <reference lib="es2024.string" />
+
+import type { JsonObject } from '../json-values.ts'
 import { LIMITS } from '../limits.ts'
 import type { Row, Schema } from '../schema.ts'
-import type { JsonObject } from './json.ts'
 import { parseUtc } from './utc.ts'
 
 /**

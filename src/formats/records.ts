@@ -1,5 +1,6 @@
+import { isObject, type JsonObject } from '../json-values.ts'
 import { flattenFeatures } from './geojson.ts'
-import { isObject, type JsonObject, parseJson } from './json.ts'
+import { parseJson } from './json.ts'
 import { checkRowCount, type Place, refusal, show, Unreadable } from './refusal.ts'
 import { withUnixLineEnds } from './text.ts'
 

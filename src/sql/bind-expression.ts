@@ -1,6 +1,6 @@
 import type { AggregateCall, Expr } from '../graph/plan.ts'
+import { nestsWithin } from '../json-values.ts'
 import { LIMITS } from '../limits.ts'
-import { nestsWithin } from '../nesting.ts'
 import { didYouMean } from '../suggest.ts'
 import { canonicalJson } from '../values.ts'
 import type { Call, ColumnTerm, SubqueryTerm, Term } from './ast.ts'

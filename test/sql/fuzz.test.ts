@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { runOffline } from '../../src/offline.ts'
+import { runOffline } from '../../src/cli/offline.ts'
 import { SAMPLES } from '../fuzz/sql.ts'
 import { LARGE_PARAMS, QUERY_SHAPES, TOO_LARGE_EXPRESSIONS, TOO_LARGE_QUERIES } from '../fuzz/sql-shapes.ts'
 import { many } from '../fuzz/text.ts'

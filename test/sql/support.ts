@@ -1,7 +1,7 @@
 import { expect } from 'vitest'
+import { runOffline } from '../../src/cli/offline.ts'
 import { pinsOf } from '../../src/graph/pins.ts'
 import { graphOf } from '../../src/graph/plan.ts'
-import { runOffline } from '../../src/offline.ts'
 import { Problem } from '../../src/problem.ts'
 import type { ColumnType, Row, Schema } from '../../src/schema.ts'
 import type { Params } from '../../src/sql/bind-expression.ts'

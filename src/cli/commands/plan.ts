@@ -1,6 +1,6 @@
 import { ORGANIZATIONS, type Organization } from '../../broadcast/format.ts'
-import { isObject } from '../../formats/json.ts'
 import { decodeText } from '../../formats/text.ts'
+import { isObject } from '../../json-values.ts'
 import {
   ALGORITHM_NAMES,
   type Algorithm,

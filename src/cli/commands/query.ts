@@ -1,8 +1,8 @@
-import { type OfflineStream, runOffline } from '../../offline.ts'
 import { Problem } from '../../problem.ts'
 import { type Command, parse, refuseExtra } from '../command.ts'
 import { namedFiles, paramsOf, required } from '../flags.ts'
 import { READER_FLAGS, READER_HELP, readFiles, readOptionsOf, sqlOf } from '../input.ts'
+import { type OfflineStream, runOffline } from '../offline.ts'
 import { count, print, printJson } from '../output.ts'
 import { tableOf } from '../table.ts'
 

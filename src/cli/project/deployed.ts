@@ -1,5 +1,5 @@
 import { type Definitions, type Kind, PLURALS, pathOf, type Resource } from '../../config/resource.ts'
-import { inBatches } from '../../mashup/in-batches.ts'
+import { inBatches } from '../../in-batches.ts'
 import { type Declaration, schemaOf } from '../../schema.ts'
 import type { DeploymentApi } from '../api.ts'
 

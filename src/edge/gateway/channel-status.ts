@@ -1,6 +1,7 @@
+import { inBatches } from '../../in-batches.ts'
 import type { JobKind } from '../../jobs/job.ts'
 import { shortName } from '../../jobs/job.ts'
-import { inBatches } from '../../mashup/in-batches.ts'
+import { isProblem } from '../../problem.ts'
 import { formatTimestamp } from '../../values.ts'
 import type { Census } from '../catalog/catalog.ts'
 import type { DescribedJob } from '../catalog/jobs.ts'
@@ -11,7 +12,6 @@ import type { StreamDefinition } from '../stream/definition.ts'
 import type { StreamCounters } from '../stream/stream.ts'
 import type { Channel } from './channels.ts'
 import { type JobState, jobReport, type NodeReport } from './job-report.ts'
-import { isProblem } from './problems.ts'
 
 const KINDS: JobKind[] = ['jobs', 'taps', 'triggers']
 

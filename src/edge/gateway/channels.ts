@@ -1,6 +1,6 @@
-import { inBatches } from '../../mashup/in-batches.ts'
+import { inBatches } from '../../in-batches.ts'
 import { DEFAULT_STEPS } from '../../placement/algorithms.ts'
-import { Problem } from '../../problem.ts'
+import { isProblem, Problem } from '../../problem.ts'
 import { type ChannelKey, type ChannelRef, courierName, keyOf, type Peers } from '../peers.ts'
 import { CRON_MS, replan } from '../planner/replan.ts'
 import type { Clock } from '../platform.ts'
@@ -8,7 +8,6 @@ import type { ChannelSettings, ChosenSettings, RevisedSettings } from '../settin
 import { prepareJobs, runErrands } from './errands.ts'
 import { endExport } from './exporting.ts'
 import { endImport } from './importing.ts'
-import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
 import { settle } from './settle.ts'
 

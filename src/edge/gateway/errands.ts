@@ -1,6 +1,6 @@
+import { isProblem } from '../../problem.ts'
 import type { Errand } from '../catalog/errands.ts'
 import { type ChannelKey, courierName, type Peers } from '../peers.ts'
-import { isProblem } from './problems.ts'
 import { settle } from './settle.ts'
 
 /** Tells Couriers and the Scheduler what the Catalog has noted for them. One that fails holds up no other. */

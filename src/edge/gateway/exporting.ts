@@ -1,4 +1,4 @@
-import { inBatches } from '../../mashup/in-batches.ts'
+import { inBatches } from '../../in-batches.ts'
 import { Problem } from '../../problem.ts'
 import { formatTimestamp } from '../../values.ts'
 import { VERSION } from '../../version.ts'

@@ -1,4 +1,4 @@
-import { inBatches } from '../../mashup/in-batches.ts'
+import { inBatches } from '../../in-batches.ts'
 import { Problem } from '../../problem.ts'
 import { type End, invalidExport, type Line, readLine } from '../archive/file.ts'
 import { archiveOf } from '../archive/members.ts'

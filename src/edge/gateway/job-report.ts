@@ -1,5 +1,6 @@
 import type { Failure } from '../../elements/operator.ts'
-import { inBatches } from '../../mashup/in-batches.ts'
+import { inBatches } from '../../in-batches.ts'
+import { isProblem } from '../../problem.ts'
 import { formatTimestamp } from '../../values.ts'
 import type { DescribedJob, DescribedNode } from '../catalog/jobs.ts'
 import type { CourierStatus } from '../courier/courier.ts'
@@ -7,7 +8,6 @@ import { type ChannelKey, courierName, type Peers } from '../peers.ts'
 import type { Tally } from '../prefix/outlets.ts'
 import type { QueryStatus } from '../prefix/status.ts'
 import type { LastRun } from '../scheduler/repository.ts'
-import { isProblem } from './problems.ts'
 
 /** From best to worst. */
 const STATES = ['running', 'starting', 'stalled', 'set-aside', 'failed'] as const

@@ -1,15 +1,14 @@
 import type { Descriptor } from '../../elements/protocol.ts'
+import { inBatches } from '../../in-batches.ts'
 import { type JobKind, jobError, locatedAt, pipeNameOf } from '../../jobs/job.ts'
 import { type Lookup, resolveJob } from '../../jobs/resolve.ts'
-import { inBatches } from '../../mashup/in-batches.ts'
-import { Problem } from '../../problem.ts'
+import { isProblem, Problem } from '../../problem.ts'
 import type { DescribedJob } from '../catalog/jobs.ts'
 import { type ChannelKey, courierName, type Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
 import type { Channel, Channels } from './channels.ts'
 import { drain, runErrands } from './errands.ts'
 import { type JobReport, jobReport } from './job-report.ts'
-import { isProblem } from './problems.ts'
 import { settle } from './settle.ts'
 
 /** Submitting and withdrawing jobs, taps and triggers. The Catalog decides, and the cron finishes what is cut short. */

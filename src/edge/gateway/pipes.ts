@@ -1,6 +1,6 @@
 import type { Item } from '../../formats/feeds/item.ts'
+import { inBatches } from '../../in-batches.ts'
 import { LIMITS } from '../../limits.ts'
-import { inBatches } from '../../mashup/in-batches.ts'
 import type { Pipe, Warning } from '../../mashup/pipe.ts'
 import { Problem } from '../../problem.ts'
 import type { Value } from '../../schema.ts'

@@ -1,8 +1,7 @@
-import { inBatches } from '../../mashup/in-batches.ts'
-import { Problem } from '../../problem.ts'
+import { inBatches } from '../../in-batches.ts'
+import { isProblem, Problem } from '../../problem.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { StreamDefinition } from '../stream/definition.ts'
-import { isProblem } from './problems.ts'
 
 /**
  * Makes a channel's Catalog match the registry of types, and its Stream objects match the Catalog.

@@ -1,4 +1,4 @@
-import { inBatches } from '../../mashup/in-batches.ts'
+import { inBatches } from '../../in-batches.ts'
 import { formatTimestamp, type RowObject, toRowObject } from '../../values.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { RecentRow } from '../stream/recent.ts'

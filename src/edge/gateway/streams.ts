@@ -1,3 +1,4 @@
+import { isProblem } from '../../problem.ts'
 import type { Events, Schema } from '../../schema.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { Clock } from '../platform.ts'
@@ -6,7 +7,6 @@ import { encodeEvents } from '../stream/entries.ts'
 import type { Idempotency, Receipt } from '../stream/receipts.ts'
 import type { StreamStatus } from '../stream/stream.ts'
 import type { Channels } from './channels.ts'
-import { isProblem } from './problems.ts'
 import { Recent } from './recent.ts'
 import { define, settle } from './settle.ts'
 

@@ -1,4 +1,4 @@
-import { inBatches } from '../../mashup/in-batches.ts'
+import { inBatches } from '../../in-batches.ts'
 import type { Peers } from '../peers.ts'
 import type { Store } from '../store.ts'
 import { type Head, only } from './head.ts'

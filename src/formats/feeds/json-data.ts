@@ -1,5 +1,6 @@
+import { isObject, type JsonObject } from '../../json-values.ts'
 import { flattenFeatures } from '../geojson.ts'
-import { isObject, type JsonObject, MAX_JSON_DEPTH, parseJson, TOO_DEEP } from '../json.ts'
+import { MAX_JSON_DEPTH, parseJson, TOO_DEEP } from '../json.ts'
 import { countObjects, MAX_OBJECTS, readRecords, startsWithWholeObject } from '../records.ts'
 import { show } from '../refusal.ts'
 import { badFeed, checkItemCount } from './bounds.ts'

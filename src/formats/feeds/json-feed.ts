@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../json.ts'
+import { isObject, type JsonObject } from '../../json-values.ts'
 import { checkItemCount } from './bounds.ts'
 import { type Entry, toDocument } from './entry.ts'
 import { escapeText } from './html.ts'

@@ -1,6 +1,7 @@
 /// <reference lib="es2024.string" />
+
+import { isObject } from '../../json-values.ts'
 import { asTimestamp, formatTimestamp } from '../../values.ts'
-import { isObject } from '../json.ts'
 import { feedDate } from './feed-date.ts'
 import { identify } from './identify.ts'
 import type { Item } from './item.ts'

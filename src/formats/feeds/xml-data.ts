@@ -1,4 +1,4 @@
-import { isObject } from '../json.ts'
+import { isObject } from '../../json-values.ts'
 import { show } from '../refusal.ts'
 import { badFeed } from './bounds.ts'
 import type { Item } from './item.ts'

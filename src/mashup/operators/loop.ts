@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import type { Item } from '../../formats/feeds/item.ts'
+import { inBatches } from '../../in-batches.ts'
 import { LIMITS } from '../../limits.ts'
-import { inBatches } from '../in-batches.ts'
 import { setPath } from '../paths.ts'
 import { defineOperator, path } from './operator.ts'
 

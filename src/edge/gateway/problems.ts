@@ -1,1 +1,0 @@
-export { isProblem } from '../../problem.ts'

@@ -1,4 +1,4 @@
-import { Directory as Logic } from '../src/edge/directory.ts'
+import { Directory as Logic } from '../src/edge/directory/directory.ts'
 import type { Platform } from '../src/edge/platform.ts'
 import { Hosted } from './hosted.ts'
 

@@ -1,5 +1,5 @@
+import { clock } from '../src/clock.ts'
 import { type Answer, answer } from '../src/edge/answer.ts'
-import { clock } from '../src/edge/clock.ts'
 import type { Element } from '../src/elements/define.ts'
 import { Runner } from '../src/elements/runner.ts'
 import { Problem } from '../src/problem.ts'

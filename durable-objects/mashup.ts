@@ -1,4 +1,4 @@
-import { Mashup as Logic } from '../src/edge/mashup.ts'
+import { Mashup as Logic } from '../src/edge/mashup/mashup.ts'
 import type { Peers } from '../src/edge/peers.ts'
 import type { Platform } from '../src/edge/platform.ts'
 import { Hosted } from './hosted.ts'

@@ -1,9 +1,9 @@
 import { proxyDurable } from 'itty-durable'
 import { type Answer, unwrapped } from '../src/edge/answer.ts'
 import type { Peers } from '../src/edge/peers.ts'
-import type { Remote } from '../src/edge/platform.ts'
 import type { Network } from '../src/mashup/download.ts'
 import { Problem } from '../src/problem.ts'
+import type { Remote } from '../src/remote.ts'
 import { callElements } from './elements.ts'
 
 const ATTEMPTS = 3

@@ -1,4 +1,4 @@
-import { clock } from '../src/edge/clock.ts'
+import { clock } from '../src/clock.ts'
 import { errorFields, log } from '../src/edge/logging.ts'
 import type { Database, Platform, SqlValue } from '../src/edge/platform.ts'
 

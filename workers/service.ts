@@ -1,6 +1,6 @@
 import { WorkerEntrypoint } from 'cloudflare:workers'
+import { clock } from '../src/clock.ts'
 import { type Answer, answer } from '../src/edge/answer.ts'
-import { clock } from '../src/edge/clock.ts'
 import type { Element } from '../src/elements/define.ts'
 import { Runner } from '../src/elements/runner.ts'
 

@@ -1,5 +1,6 @@
-import { clock } from '../edge/clock.ts'
-import type { Platform, Remote } from '../edge/platform.ts'
+import { clock } from '../clock.ts'
+import type { Platform } from '../edge/platform.ts'
+import type { Remote } from '../remote.ts'
 import { blobDatabase } from './blob-database.ts'
 import { warn } from './output.ts'
 

@@ -1,7 +1,7 @@
 import { MAX_BUCKETS } from '../broadcast/buckets.ts'
-import type { QueryRequest } from '../graph/subscription.ts'
 import { Radio } from '../placement/radio.ts'
 import { Problem } from '../problem.ts'
+import type { QueryRequest } from '../subscription/messages.ts'
 import { canonicalJson, toRowObject } from '../values.ts'
 import { steadyClock } from './clock.ts'
 import { Driver } from './driver.ts'

@@ -1,7 +1,7 @@
 import { keysText } from '../broadcast/buckets.ts'
 import { readSegment } from '../broadcast/decode.ts'
 import { Reader } from '../broadcast/reader.ts'
-import type { Grant, Subscription } from '../graph/subscription.ts'
+import type { Grant, Subscription } from '../subscription/messages.ts'
 import { ABILITIES } from './abilities.ts'
 import type { Action } from './actions.ts'
 import { type Http, parameters, unreachable } from './http.ts'

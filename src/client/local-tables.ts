@@ -1,9 +1,9 @@
 import type { LocalSpec } from '../graph/plan.ts'
-import type { TableDeclaration } from '../graph/subscription.ts'
 import { KeyedRows } from '../operators/keyed-rows.ts'
 import type { Batch } from '../operators/operator.ts'
 import { Problem } from '../problem.ts'
 import { COLUMN_TYPES, columnIndex, type Row, type Schema, schemaOf } from '../schema.ts'
+import type { TableDeclaration } from '../subscription/messages.ts'
 import { type RowObject, toValue } from '../values.ts'
 
 /** A table that lives on the phone. Only its declaration is ever sent. */

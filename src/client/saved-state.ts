@@ -1,6 +1,6 @@
-import type { TableDeclaration } from '../graph/subscription.ts'
 import { Problem } from '../problem.ts'
 import type { Row } from '../schema.ts'
+import type { TableDeclaration } from '../subscription/messages.ts'
 import type { SavedQuery } from './query.ts'
 import type { Session } from './session.ts'
 

@@ -1,5 +1,5 @@
-import type { QueryRequest } from '../graph/subscription.ts'
 import { Problem } from '../problem.ts'
+import type { QueryRequest } from '../subscription/messages.ts'
 import { canonicalJson, toRowObject } from '../values.ts'
 import { sameName, Table } from './local-tables.ts'
 import { Query } from './query.ts'

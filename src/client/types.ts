@@ -1,7 +1,7 @@
-import type { QueryRequest, TableDeclaration } from '../graph/subscription.ts'
 import type { Warning } from '../mashup/pipe.ts'
 import type { Listening } from '../placement/profiles.ts'
 import type { Problem } from '../problem.ts'
+import type { QueryRequest, TableDeclaration } from '../subscription/messages.ts'
 import type { RowObject } from '../values.ts'
 
 export type { TableDeclaration }

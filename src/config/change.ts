@@ -1,6 +1,6 @@
-import { STREAM_DEFAULTS } from '../edge/stream/definition.ts'
-import { breakingChanges, quoted } from '../edge/types/format.ts'
 import { declarationOf, type Schema } from '../schema.ts'
+import { STREAM_DEFAULTS } from '../stream-settings.ts'
+import { breakingChanges, quoted } from '../types/format.ts'
 import { linksOf, outputsOf } from './dependencies.ts'
 import { type Difference, differences } from './differences.ts'
 import type { Resource } from './resource.ts'

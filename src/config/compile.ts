@@ -1,8 +1,8 @@
-import { breakingChanges, widened } from '../edge/types/format.ts'
 import { atNode } from '../jobs/job.ts'
 import { planPipe } from '../mashup/plan.ts'
 import { type Schema, schemaOf } from '../schema.ts'
 import { compile, type Namespace, type QueryText } from '../sql/compile.ts'
+import { breakingChanges, widened } from '../types/format.ts'
 import { linksOf } from './dependencies.ts'
 import { about, keyOf, ofKind, type Resource } from './resource.ts'
 

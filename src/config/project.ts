@@ -1,7 +1,7 @@
 import type { ChannelSettings } from '../edge/settings.ts'
-import type { StreamSettings } from '../edge/stream/definition.ts'
 import type { Pipe, Schedule } from '../mashup/pipe.ts'
 import type { ColumnType } from '../schema.ts'
+import type { StreamSettings } from '../stream-settings.ts'
 
 // A project file. Each thing is written as the body of its PUT route is.
 

@@ -1,8 +1,8 @@
 import type { ChannelSettings } from '../edge/settings.ts'
-import type { StreamSettings } from '../edge/stream/definition.ts'
 import type { Pipe } from '../mashup/pipe.ts'
 import { Problem } from '../problem.ts'
 import type { Declaration, Schema } from '../schema.ts'
+import type { StreamSettings } from '../stream-settings.ts'
 import type { JobConfig, QueryConfig, TapConfig, TriggerConfig } from './project.ts'
 
 /** By kind, the form in which the file's and the deployment's are compared. Defaults are filled in where the edge does so. */

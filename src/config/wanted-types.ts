@@ -1,7 +1,7 @@
 import { checked } from '../checked.ts'
-import { Hierarchy, type TypeDefinition } from '../edge/types/hierarchy.ts'
 import { Problem } from '../problem.ts'
 import { declarationOf, schemaOf } from '../schema.ts'
+import { Hierarchy, type TypeDefinition } from '../types/hierarchy.ts'
 import { about, keyOf, type Resource } from './resource.ts'
 import { typeBody } from './schemas.ts'
 

@@ -1,3 +1,5 @@
+import type { Clock } from '../clock.ts'
+
 export type SqlValue = string | number | null | Uint8Array
 
 /** One object's private SQLite. */
@@ -7,12 +9,6 @@ export interface Database {
   transaction<T>(work: () => T): T
   /** Removes everything that the object stores, its alarm included. */
   erase(): Promise<void>
-}
-
-export interface Clock {
-  now(): number
-  /** Settles as `work` does, or resolves after `ms` if that comes first. */
-  within(ms: number, work: Promise<unknown>): Promise<void>
 }
 
 /** What `work` gives, or undefined if that takes longer than `ms`. */
@@ -33,15 +29,6 @@ export interface Platform extends Clock {
   setAlarm(at: number): void
   /** For a failure that will be retried, and that no caller will hear of. */
   report(error: unknown): void
-}
-
-/** Another object's methods, as seen across a call that may be lost or repeated. */
-export type Remote<T> = {
-  [K in keyof T as T[K] extends (...args: never[]) => unknown ? K : never]: T[K] extends (
-    ...args: infer A
-  ) => infer R
-    ? (...args: A) => Promise<Awaited<R>>
-    : never
 }
 
 /** Awaiting a call lets other events in. Work given to a lane runs one piece at a time, in order. */

@@ -1,5 +1,5 @@
 import { parse, stringify } from 'devalue'
-import type { Clock } from '../edge/platform.ts'
+import type { Clock } from '../clock.ts'
 import { LIMITS } from '../limits.ts'
 import { Problem } from '../problem.ts'
 import { toRowObject } from '../values.ts'

@@ -1,9 +1,9 @@
-import type { StreamSettings } from '../edge/stream/definition.ts'
 import type { ElementSpec } from '../graph/plan.ts'
 import type { Pipe } from '../mashup/pipe.ts'
 import { Problem } from '../problem.ts'
 import type { Schema } from '../schema.ts'
 import type { Params } from '../sql/bind-expression.ts'
+import type { StreamSettings } from '../stream-settings.ts'
 
 // A job once its types and elements have been looked up, so that the Catalog can plan it alone.
 // A tap and a trigger are jobs of one node.

@@ -1,15 +1,14 @@
 import { z } from 'zod'
 import { checked } from '../checked.ts'
 import { resolvedSchema } from '../declarations.ts'
-import { newSecret } from '../edge/courier/signature.ts'
-import { ITEM_TABLE } from '../edge/scheduler/publisher.ts'
-import { combine, type Format, quoted } from '../edge/types/format.ts'
 import type { Descriptor } from '../elements/protocol.ts'
 import type { PortFormat } from '../graph/plan.ts'
 import { importPipe } from '../mashup/import.ts'
+import { ITEM_TABLE } from '../mashup/item-table.ts'
 import type { Schema } from '../schema.ts'
 import { compileSelector } from '../sql/selector.ts'
 import { didYouMean } from '../suggest.ts'
+import { combine, type Format, quoted } from '../types/format.ts'
 import { canonicalJson } from '../values.ts'
 import * as text from './definition.ts'
 import {
@@ -22,6 +21,7 @@ import {
   locatedAt,
   type Tap,
 } from './job.ts'
+import { newSecret } from './secret.ts'
 
 /** What a job may refer to outside its channel. */
 export interface Lookup {

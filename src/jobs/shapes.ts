@@ -1,9 +1,9 @@
 import { checked } from '../checked.ts'
 import { anyColumns, resolvedSchema } from '../declarations.ts'
-import { quoted } from '../edge/types/format.ts'
 import { declarationOf, type Schema } from '../schema.ts'
 import { type CompiledQuery, compile, type Namespace, type StreamEntry } from '../sql/compile.ts'
 import { didYouMean } from '../suggest.ts'
+import { quoted } from '../types/format.ts'
 import { atNode, type Job, type JobNode, jobError, type Output, type SqlNode } from './job.ts'
 import { misfit } from './matching.ts'
 

@@ -1,4 +1,4 @@
-import type { Clock } from '../edge/platform.ts'
+import type { Clock } from '../clock.ts'
 import { LIMITS } from '../limits.ts'
 import { Problem } from '../problem.ts'
 import { checkAddress } from './address-guard.ts'

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { clock } from '../../src/edge/clock.ts'
+import { clock } from '../../src/clock.ts'
 import { Batches } from '../../src/edge/gateway/batches.ts'
 
 it('large items go in calls of about a megabyte, and are refused once 16 wait', async () => {

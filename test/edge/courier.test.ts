@@ -1,7 +1,7 @@
 import { Webhook } from 'standardwebhooks'
 import { describe, expect, it, vi } from 'vitest'
-import { checkSecret, newSecret } from '../../src/edge/courier/signature.ts'
 import { checkWebhookUrl } from '../../src/edge/courier/webhook.ts'
+import { checkSecret, newSecret } from '../../src/jobs/secret.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { World } from '../support/world.ts'
 

@@ -1,7 +1,7 @@
 import { typeBody } from '../../src/config/schemas.ts'
 import { sqlName } from '../../src/declarations.ts'
-import type { DescribedType } from '../../src/edge/types/registry.ts'
 import { declarationOf } from '../../src/schema.ts'
+import type { DescribedType } from '../../src/types/hierarchy.ts'
 import * as answers from '../answers.ts'
 import { gatewayOf } from '../context.ts'
 import { Routes } from '../route.ts'

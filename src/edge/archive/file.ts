@@ -2,9 +2,9 @@ import { z } from 'zod'
 import { fromBase64, toBase64 } from '../../base64.ts'
 import { crc32 } from '../../broadcast/bytes.ts'
 import { Problem, type ProblemBody } from '../../problem.ts'
+import type { DescribedType } from '../../types/hierarchy.ts'
 import type { SqlValue } from '../platform.ts'
 import type { ChannelSettings } from '../settings.ts'
-import type { DescribedType } from '../types/registry.ts'
 import { MEMBER, type Member } from './members.ts'
 
 // An export is NDJSON: a header, each object's tables in pages, and an end. Every line has a checksum.

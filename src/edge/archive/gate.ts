@@ -1,5 +1,5 @@
+import type { Clock } from '../../clock.ts'
 import type { Peers } from '../peers.ts'
-import type { Clock } from '../platform.ts'
 
 /** An export that has not come back by then is taken to have died. */
 const MOST_CLOSED_MS = 15_000

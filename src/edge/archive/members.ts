@@ -1,5 +1,5 @@
+import type { Remote } from '../../remote.ts'
 import { type ChannelKey, courierName, type Peers } from '../peers.ts'
-import type { Remote } from '../platform.ts'
 import type { Archive } from './archive.ts'
 
 /** One of the objects that hold a channel's state. Relays, Mashups and Feeds hold only what can be had again. */

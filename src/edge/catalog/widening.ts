@@ -1,6 +1,6 @@
 import { Problem } from '../../problem.ts'
+import { breakingChanges, combine, type Format } from '../../types/format.ts'
 import type { StreamDefinition } from '../stream/definition.ts'
-import { breakingChanges, combine, type Format } from '../types/format.ts'
 
 /** What its type's format means for a stream: the definition that it is to have, or why it cannot have it. */
 export interface Fit {

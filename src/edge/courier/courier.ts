@@ -1,3 +1,4 @@
+import { checkSecret } from '../../jobs/secret.ts'
 import { LIMITS } from '../../limits.ts'
 import type { Network } from '../../mashup/download.ts'
 import { Problem } from '../../problem.ts'
@@ -8,7 +9,6 @@ import { type Migrations, Store } from '../store.ts'
 import { callBackOffMs, HEALTHY, type Health, healthAfter } from './back-off.ts'
 import { type CourierDefinition, callsFor, type FailedCall, failedCall, type Publication } from './calls.ts'
 import { type Call, QUEUE_TABLES, Queue, type Totals } from './queue.ts'
-import { checkSecret } from './signature.ts'
 import { attempt, checkWebhookUrl, type Outcome } from './webhook.ts'
 
 const MIGRATIONS: Migrations = [QUEUE_TABLES]

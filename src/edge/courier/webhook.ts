@@ -1,9 +1,10 @@
+import type { Clock } from '../../clock.ts'
 import { LIMITS } from '../../limits.ts'
 import { checkAddress } from '../../mashup/address-guard.ts'
 import type { Network } from '../../mashup/download.ts'
 import { Problem } from '../../problem.ts'
 import { retryAfterMs } from '../feed/timing.ts'
-import { answerWithin, type Clock } from '../platform.ts'
+import { answerWithin } from '../platform.ts'
 import { signedHeaders } from './signature.ts'
 
 const USER_AGENT = 'Ebbcast/0.1 (webhook)'

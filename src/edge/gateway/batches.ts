@@ -1,5 +1,6 @@
+import type { Clock } from '../../clock.ts'
 import { Problem } from '../../problem.ts'
-import { answerWithin, type Clock } from '../platform.ts'
+import { answerWithin } from '../platform.ts'
 import type { KeepAlive } from './cycles.ts'
 
 /** Sizes are in characters of JSON. A call between objects may carry 32 MiB. */

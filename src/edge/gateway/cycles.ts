@@ -1,10 +1,10 @@
 import { Cycle } from '../../broadcast/selector.ts'
+import type { Clock } from '../../clock.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
 import type { CycleRead } from '../disseminator/disseminator.ts'
 import type { Access } from '../passes.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
-import type { Clock } from '../platform.ts'
 import { ByteCache } from './byte-cache.ts'
 
 const CACHE_BYTES = 16_000_000

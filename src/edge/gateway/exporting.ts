@@ -1,3 +1,4 @@
+import type { Clock } from '../../clock.ts'
 import { inBatches } from '../../in-batches.ts'
 import { Problem } from '../../problem.ts'
 import { formatTimestamp } from '../../values.ts'
@@ -7,7 +8,6 @@ import { EXPORT_FORMAT, type Header, lineOf } from '../archive/file.ts'
 import { archiveOf, FIRST_MEMBERS, type Member } from '../archive/members.ts'
 import type { Transfer } from '../archive/transfers.ts'
 import type { Peers } from '../peers.ts'
-import type { Clock } from '../platform.ts'
 import type { Channel } from './channels.ts'
 
 const KEEP_EVERY_MS = 60_000

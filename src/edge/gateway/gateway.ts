@@ -1,5 +1,5 @@
+import type { Clock } from '../../clock.ts'
 import type { Peers } from '../peers.ts'
-import type { Clock } from '../platform.ts'
 import { Channels } from './channels.ts'
 import { Cycles } from './cycles.ts'
 import { Jobs } from './jobs.ts'

@@ -1,5 +1,5 @@
+import type { Clock } from '../../clock.ts'
 import { LIMITS } from '../../limits.ts'
-import type { Clock } from '../platform.ts'
 
 const MINUTE_MS = 60_000
 

@@ -1,4 +1,4 @@
-import type { Clock } from '../platform.ts'
+import type { Clock } from '../../clock.ts'
 
 /** A change made through another isolate is seen within this long. */
 const FRESH_MS = 5000

@@ -1,8 +1,8 @@
 import { type Tuning, tuningText } from '../../broadcast/buckets.ts'
 import { encodeSelection } from '../../broadcast/encode.ts'
 import { keyframeIn, Selector } from '../../broadcast/selector.ts'
+import type { Clock } from '../../clock.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
-import type { Clock } from '../platform.ts'
 import { ByteCache } from './byte-cache.ts'
 import { type Cycles, type KeepAlive, notYet } from './cycles.ts'
 

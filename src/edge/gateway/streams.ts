@@ -1,7 +1,7 @@
+import type { Clock } from '../../clock.ts'
 import { isProblem } from '../../problem.ts'
 import type { Events, Schema } from '../../schema.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
-import type { Clock } from '../platform.ts'
 import { checkUnowned, type StreamDefinition, shapeRefusal, type WantedStream } from '../stream/definition.ts'
 import { encodeEvents } from '../stream/entries.ts'
 import type { Idempotency, Receipt } from '../stream/receipts.ts'

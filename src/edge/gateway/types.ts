@@ -1,10 +1,10 @@
 import { inBatches } from '../../in-batches.ts'
 import { isProblem } from '../../problem.ts'
+import type { Format } from '../../types/format.ts'
+import type { DescribedType, TypeDefinition } from '../../types/hierarchy.ts'
 import type { Fit } from '../catalog/widening.ts'
+import type { Dependant } from '../directory/registry.ts'
 import { type ChannelKey, keyOf, type Peers } from '../peers.ts'
-import type { Format } from '../types/format.ts'
-import type { TypeDefinition } from '../types/hierarchy.ts'
-import type { Dependant, DescribedType } from '../types/registry.ts'
 import { settle } from './settle.ts'
 
 type TypedStream = Dependant & { key: ChannelKey }

@@ -4,28 +4,10 @@ import type { Item } from '../../formats/feeds/item.ts'
 import { getPath, textOf } from '../../mashup/paths.ts'
 import type { Schedule } from '../../mashup/pipe.ts'
 import { Problem } from '../../problem.ts'
-import { columnIndex, type Events, type Row, type Schema, schemaOf } from '../../schema.ts'
+import { columnIndex, type Events, type Row, type Schema } from '../../schema.ts'
 import type { ChannelKey, Peers } from '../peers.ts'
 import type { Store } from '../store.ts'
 import type { StreamDefinition } from '../stream/definition.ts'
-
-/** The table that is made for a schedule whose stream does not exist. Two feeds may use one id. */
-export const ITEM_TABLE: Schema = schemaOf({
-  columns: {
-    id: 'text',
-    feed: 'text',
-    title: 'text',
-    link: 'text',
-    published: 'timestamp',
-    summary: 'text',
-    author: 'text',
-    source: 'text',
-    place: 'text',
-    lat: 'number',
-    lon: 'number',
-  },
-  key: ['feed', 'id'],
-})
 
 const MAX_WARNINGS = 20
 /** An event cannot be taken back, so at least this many items that have left are known if they return. */

@@ -1,19 +1,14 @@
 import { Problem } from '../../problem.ts'
 import type { Schema } from '../../schema.ts'
-import { quoted } from '../types/format.ts'
+import type { StreamSettings } from '../../stream-settings.ts'
+import { quoted } from '../../types/format.ts'
 
 /** A stream as an admin asks for it. */
-export interface WantedStream {
+export interface WantedStream extends StreamSettings {
   name: string
   schema: Schema
   /** The registry's type that it was declared by, and whose new columns it gains. */
   type?: string
-  latenessMs: number
-  idleMs: number
-  retentionMs: number
-  private: boolean
-  /** What gives when a reader falls behind retention: producers are refused, or the reader misses events. */
-  overflow: 'refuse' | 'drop'
   /** The job or tap that alone writes it, such as `jobs/spikes`. */
   owner?: string
 }
@@ -24,16 +19,6 @@ export interface StreamDefinition extends WantedStream {
   firstWidth: number
   /** Rises with each change, so that a definition which arrives late cannot undo a newer one. */
   revision: number
-}
-
-export type StreamSettings = Omit<WantedStream, 'name' | 'schema' | 'type' | 'owner'>
-
-export const STREAM_DEFAULTS: StreamSettings = {
-  latenessMs: 0,
-  idleMs: 30_000,
-  retentionMs: 86_400_000,
-  private: false,
-  overflow: 'refuse',
 }
 
 export function checkUnowned({ name, owner }: WantedStream): void {

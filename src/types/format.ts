@@ -1,6 +1,6 @@
-import { LIMITS } from '../../limits.ts'
-import { Problem } from '../../problem.ts'
-import type { Column, Schema } from '../../schema.ts'
+import { LIMITS } from '../limits.ts'
+import { Problem } from '../problem.ts'
+import type { Column, Schema } from '../schema.ts'
 
 /** The columns that a type's events have, its ancestors' first, and the one that dates them. */
 export type Format = Pick<Schema, 'columns' | 'time'>

@@ -1,6 +1,14 @@
-import type { Pins } from './pins.ts'
-import { type Expr, type Graph, isSource, type JoinSpec, nodeOf, type PlanNode, upstream } from './plan.ts'
-import type { Keying } from './subscription.ts'
+import type { Pins } from '../graph/pins.ts'
+import {
+  type Expr,
+  type Graph,
+  isSource,
+  type JoinSpec,
+  nodeOf,
+  type PlanNode,
+  upstream,
+} from '../graph/plan.ts'
+import type { Keying } from './messages.ts'
 
 /** The joins of a query that drop every broadcast row whose key no local row has. */
 export function keyingsOf(graph: Graph, root: number, pins: Pins): Keying[] {

@@ -1,12 +1,12 @@
-import { Problem } from '../problem.ts'
-import { invalidExport } from './archive/file.ts'
-import { TRANSFERS_TABLE, type Transfer, Transfers } from './archive/transfers.ts'
-import { type ChannelKey, type ChannelRef, keyOf, refOf } from './peers.ts'
-import type { Platform } from './platform.ts'
-import { Store } from './store.ts'
-import type { Format } from './types/format.ts'
-import type { TypeDefinition } from './types/hierarchy.ts'
-import { type Dependant, type DescribedType, Registry, TYPES_TABLE } from './types/registry.ts'
+import { Problem } from '../../problem.ts'
+import type { Format } from '../../types/format.ts'
+import type { DescribedType, TypeDefinition } from '../../types/hierarchy.ts'
+import { invalidExport } from '../archive/file.ts'
+import { TRANSFERS_TABLE, type Transfer, Transfers } from '../archive/transfers.ts'
+import { type ChannelKey, type ChannelRef, keyOf, refOf } from '../peers.ts'
+import type { Platform } from '../platform.ts'
+import { Store } from '../store.ts'
+import { type Dependant, Registry, TYPES_TABLE } from './registry.ts'
 
 const MIGRATIONS = [
   [

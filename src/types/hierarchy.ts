@@ -1,6 +1,6 @@
-import { Problem } from '../../problem.ts'
-import type { Column } from '../../schema.ts'
-import { didYouMean } from '../../suggest.ts'
+import { Problem } from '../problem.ts'
+import type { Column } from '../schema.ts'
+import { didYouMean } from '../suggest.ts'
 import { combine, type Format } from './format.ts'
 
 export interface TypeDefinition {
@@ -12,7 +12,11 @@ export interface TypeDefinition {
   payload: boolean
 }
 
-export const PAYLOAD: Column = { name: 'payload', type: 'bytes' }
+export interface DescribedType extends TypeDefinition {
+  format: Format
+}
+
+const PAYLOAD: Column = { name: 'payload', type: 'bytes' }
 
 /** A set of types that does not change, and the formats that follow from it. Names match in any case. */
 export class Hierarchy {

@@ -1,15 +1,11 @@
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
+import { breakingChanges, type Format, quoted } from '../../types/format.ts'
+import { type DescribedType, Hierarchy, type TypeDefinition } from '../../types/hierarchy.ts'
 import type { Store } from '../store.ts'
-import { breakingChanges, type Format, quoted } from './format.ts'
-import { Hierarchy, type TypeDefinition } from './hierarchy.ts'
 
 export const TYPES_TABLE =
   'CREATE TABLE types (name TEXT PRIMARY KEY COLLATE NOCASE, definition TEXT NOT NULL)'
-
-export interface DescribedType extends TypeDefinition {
-  format: Format
-}
 
 /** A subtype by its name or a stream as `channel/stream`, and why it could not take a type's new format. */
 export interface Dependant {

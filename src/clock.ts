@@ -1,4 +1,8 @@
-import type { Clock } from './platform.ts'
+export interface Clock {
+  now(): number
+  /** Settles as `work` does, or resolves after `ms` if that comes first. */
+  within(ms: number, work: Promise<unknown>): Promise<void>
+}
 
 /** The real one, for whoever hosts the objects' logic to pass in. */
 export const clock: Clock = {

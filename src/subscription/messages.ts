@@ -1,6 +1,6 @@
+import type { Expr, Output, PlanNode } from '../graph/plan.ts'
 import type { Listening, Profile } from '../placement/profiles.ts'
 import type { Declaration } from '../schema.ts'
-import type { Expr, Output, PlanNode } from './plan.ts'
 
 // What a phone and the edge say to each other in JSON.
 

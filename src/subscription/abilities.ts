@@ -1,8 +1,8 @@
 import { WIRE_FORMAT } from '../broadcast/format.ts'
+import { pinsOf, type QueryShape } from '../graph/pins.ts'
+import { graphOf, PLAN_FORMAT, type PlanNode } from '../graph/plan.ts'
 import { Problem } from '../problem.ts'
-import { pinsOf, type QueryShape } from './pins.ts'
-import { graphOf, PLAN_FORMAT, type PlanNode } from './plan.ts'
-import type { Abilities } from './subscription.ts'
+import type { Abilities } from './messages.ts'
 import { namesIn } from './vocabularies.ts'
 
 /** The nodes that a phone could be sent, but that this one cannot run. It is refused if it would have to. */

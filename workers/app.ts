@@ -1,9 +1,9 @@
 import { Hono } from 'hono'
 import { cors } from 'hono/cors'
 import { Problem } from '../src/problem.ts'
-import type { AppEnv } from './context.ts'
-import { secretOf } from './guard.ts'
-import { logRequests } from './request-log.ts'
+import type { AppEnv } from './http/context.ts'
+import { secretOf } from './http/guard.ts'
+import { logRequests } from './http/request-log.ts'
 import { ROUTES } from './routes/index.ts'
 
 export const app = new Hono<AppEnv>({ strict: false })

@@ -3,7 +3,7 @@ import type { Env } from '../durable-objects/peers.ts'
 import { errorFields, log } from '../src/edge/logging.ts'
 import type { Element } from '../src/elements/define.ts'
 import { app } from './app.ts'
-import { gatewayOf } from './context.ts'
+import { gatewayOf } from './http/context.ts'
 
 export interface WorkerOptions {
   /** The elements that jobs may name. */

@@ -1,4 +1,4 @@
-// Stands in for workers/context.ts, which is all that ties the routes to Cloudflare.
+// Stands in for workers/http/context.ts, which is all that ties the routes to Cloudflare.
 import type { Context } from 'hono'
 import type { Gateway } from '../../src/edge/gateway/gateway.ts'
 

@@ -34,7 +34,9 @@ const urlOf = (path: string): string => new URL(path, import.meta.url).href
 registerHooks({
   resolve(specifier, context, next) {
     const found = next(specifier, context)
-    return found.url === urlOf('../../workers/context.ts') ? { ...found, url: urlOf('context.ts') } : found
+    return found.url === urlOf('../../workers/http/context.ts')
+      ? { ...found, url: urlOf('context.ts') }
+      : found
   },
 })
 const { app } = await import(urlOf('../../workers/app.ts'))

@@ -1,5 +1,5 @@
 import { expect, it, vi } from 'vitest'
-import { Exposition } from '../../workers/prometheus.ts'
+import { Exposition } from '../../workers/http/prometheus.ts'
 import { jobChannel, reading } from '../jobs/support.ts'
 import { ADMIN, ORIGIN } from '../support/api.ts'
 

@@ -5,7 +5,7 @@ import { ADMIN, TestChannel } from './api.ts'
 import { simulatedSockets } from './sockets.ts'
 import { World } from './world.ts'
 
-vi.mock('../../workers/context.ts', () => ({
+vi.mock('../../workers/http/context.ts', () => ({
   gatewayOf: (env) => env.gateway,
   channelOf: (c) => c.req.param('channel'),
   connectSocket: (_, key, seat, wish) => Response.json({ key, seat, wish }),

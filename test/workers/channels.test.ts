@@ -1,7 +1,7 @@
 import { runInDurableObject } from 'cloudflare:test'
 import { env } from 'cloudflare:workers'
 import { describe, expect, it } from 'vitest'
-import { gatewayOf } from '../../workers/context.ts'
+import { gatewayOf } from '../../workers/http/context.ts'
 import { ADMIN, ORIGIN, record, TestChannel, until } from '../support/api.ts'
 import { PORTFOLIO, TRADER, TRADES, trade, tradesBetween } from '../support/market.ts'
 import { createChannel, tablesIn, workerFetch } from './harness.ts'

@@ -4,7 +4,7 @@ import { afterEach, describe, expect, it, vi } from 'vitest'
 import { decodeSelection, decodeSteps, readCycleHeader, readSegment } from '../../src/broadcast/decode.ts'
 import { Reader } from '../../src/broadcast/reader.ts'
 import { Cycles } from '../../src/edge/gateway/cycles.ts'
-import { gatewayOf } from '../../workers/context.ts'
+import { gatewayOf } from '../../workers/http/context.ts'
 import { TRADES, trade } from '../support/market.ts'
 import { createChannel, runCron } from './harness.ts'
 

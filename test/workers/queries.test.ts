@@ -1,7 +1,7 @@
 import { evictAllDurableObjects, runDurableObjectAlarm } from 'cloudflare:test'
 import { env } from 'cloudflare:workers'
 import { afterEach, describe, expect, it, vi } from 'vitest'
-import { gatewayOf } from '../../workers/context.ts'
+import { gatewayOf } from '../../workers/http/context.ts'
 import { record, until } from '../support/api.ts'
 import { at, PORTFOLIO, TRADES, trade } from '../support/market.ts'
 import { createChannel } from './harness.ts'

@@ -2,7 +2,7 @@ import { evictAllDurableObjects, runDurableObjectAlarm, runInDurableObject } fro
 import { env } from 'cloudflare:workers'
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest'
 import { LIMITS } from '../../src/limits.ts'
-import { gatewayOf } from '../../workers/context.ts'
+import { gatewayOf } from '../../workers/http/context.ts'
 import { record, until } from '../support/api.ts'
 import { at, PORTFOLIO, TRADES, trade } from '../support/market.ts'
 import { createChannel, tablesIn } from './harness.ts'

@@ -4,8 +4,8 @@ import { EXPORT_TYPE } from '../../src/edge/archive/file.ts'
 import { exportChannel } from '../../src/edge/gateway/exporting.ts'
 import { importLines } from '../../src/edge/gateway/importing.ts'
 import { newIncarnation } from '../../src/edge/peers.ts'
-import { channelOf, gatewayOf } from '../context.ts'
-import { CHANNEL, Routes } from '../route.ts'
+import { channelOf, gatewayOf } from '../http/context.ts'
+import { CHANNEL, Routes } from '../http/route.ts'
 
 export const archive = new Routes('Export and import', CHANNEL)
 

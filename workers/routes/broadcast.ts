@@ -6,11 +6,11 @@ import type { ChannelKey } from '../../src/edge/peers.ts'
 import { keyOf } from '../../src/edge/peers.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { Problem } from '../../src/problem.ts'
-import { type AppContext, channelOf, connectSocket, gatewayOf } from '../context.ts'
-import { keepAliveOf } from '../keep-alive.ts'
-import { CHANNEL, Routes } from '../route.ts'
-import { digits } from '../schemas.ts'
-import { keys, segments } from '../tuning.ts'
+import { type AppContext, channelOf, connectSocket, gatewayOf } from '../http/context.ts'
+import { keepAliveOf } from '../http/keep-alive.ts'
+import { CHANNEL, Routes } from '../http/route.ts'
+import { digits } from '../http/schemas.ts'
+import { keys, segments } from '../http/tuning.ts'
 
 export const broadcast = new Routes('Broadcast', CHANNEL)
 

@@ -2,9 +2,9 @@ import { channelBody, channelName } from '../../src/config/schemas.ts'
 import type { Channel } from '../../src/edge/gateway/channels.ts'
 import { newIncarnation } from '../../src/edge/peers.ts'
 import { readPlan } from '../../src/edge/planner/replan.ts'
-import * as answers from '../answers.ts'
-import { channelOf, gatewayOf } from '../context.ts'
-import { Routes } from '../route.ts'
+import * as answers from '../http/answers.ts'
+import { channelOf, gatewayOf } from '../http/context.ts'
+import { Routes } from '../http/route.ts'
 
 export const channels = new Routes('Channels', '/v1/channels')
 

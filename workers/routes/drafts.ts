@@ -1,10 +1,10 @@
 import { z } from 'zod'
 import { recordOf } from '../../src/declarations.ts'
 import { checkPipe } from '../../src/mashup/schema.ts'
-import * as answers from '../answers.ts'
-import { channelOf, gatewayOf } from '../context.ts'
-import { PIPE_UPLOAD, pipeBody } from '../input.ts'
-import { CHANNEL, Routes } from '../route.ts'
+import * as answers from '../http/answers.ts'
+import { channelOf, gatewayOf } from '../http/context.ts'
+import { PIPE_UPLOAD, pipeBody } from '../http/input.ts'
+import { CHANNEL, Routes } from '../http/route.ts'
 
 /** Pipes that are being edited. Nothing here stores one. */
 export const drafts = new Routes('Drafts', CHANNEL)

@@ -1,5 +1,5 @@
-import { openApiOf } from '../openapi.ts'
-import type { Routes } from '../route.ts'
+import { openApiOf } from '../http/openapi.ts'
+import type { Routes } from '../http/route.ts'
 import { archive } from './archive.ts'
 import { broadcast } from './broadcast.ts'
 import { channels } from './channels.ts'

@@ -2,10 +2,10 @@ import { z } from 'zod'
 import { readerReports, recentEvents } from '../../src/edge/gateway/stream-report.ts'
 import type { EnergySample } from '../../src/edge/planner/history.ts'
 import { formatTimestamp } from '../../src/values.ts'
-import { listOf } from '../answers.ts'
-import { channelOf, gatewayOf } from '../context.ts'
-import { CHANNEL, Routes } from '../route.ts'
-import { digits } from '../schemas.ts'
+import { listOf } from '../http/answers.ts'
+import { channelOf, gatewayOf } from '../http/context.ts'
+import { CHANNEL, Routes } from '../http/route.ts'
+import { digits } from '../http/schemas.ts'
 
 /** Looking into a channel, which changes nothing. */
 export const inspection = new Routes('Inspection', CHANNEL)

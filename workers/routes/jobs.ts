@@ -5,11 +5,11 @@ import type { DescribedJob } from '../../src/edge/catalog/jobs.ts'
 import type { JobReport } from '../../src/edge/gateway/job-report.ts'
 import { jobText, tapText, triggerText } from '../../src/jobs/definition.ts'
 import { type JobKind, shortName } from '../../src/jobs/job.ts'
-import * as answers from '../answers.ts'
-import { channelOf, gatewayOf } from '../context.ts'
-import { jsonBody } from '../input.ts'
-import { CHANNEL, Routes } from '../route.ts'
-import { force } from '../schemas.ts'
+import * as answers from '../http/answers.ts'
+import { channelOf, gatewayOf } from '../http/context.ts'
+import { jsonBody } from '../http/input.ts'
+import { CHANNEL, Routes } from '../http/route.ts'
+import { force } from '../http/schemas.ts'
 
 /** Jobs, taps and triggers, which have the same routes. */
 export const jobs = new Routes('Jobs, taps and triggers', CHANNEL)

@@ -2,11 +2,11 @@ import { z } from 'zod'
 import { channelName } from '../../src/config/schemas.ts'
 import { type ChannelStatus, channelStatus } from '../../src/edge/gateway/channel-status.ts'
 import { errorFields, log } from '../../src/edge/logging.ts'
-import { type AppContext, channelOf, gatewayOf } from '../context.ts'
-import { secretOf } from '../guard.ts'
-import { metricsOf } from '../metrics.ts'
-import { PROMETHEUS_TYPE } from '../prometheus.ts'
-import { Routes } from '../route.ts'
+import { type AppContext, channelOf, gatewayOf } from '../http/context.ts'
+import { secretOf } from '../http/guard.ts'
+import { metricsOf } from '../http/metrics.ts'
+import { PROMETHEUS_TYPE } from '../http/prometheus.ts'
+import { Routes } from '../http/route.ts'
 
 export const operations = new Routes('Operations', '/v1')
 

@@ -9,11 +9,11 @@ import { CSV_TYPE, writeCsv } from '../../src/formats/write-csv.ts'
 import { PIPE_NAME } from '../../src/names.ts'
 import { Problem } from '../../src/problem.ts'
 import { formatTimestamp } from '../../src/values.ts'
-import * as answers from '../answers.ts'
-import { type AppContext, channelOf, gatewayOf } from '../context.ts'
-import { PIPE_UPLOAD, pipeBody } from '../input.ts'
-import { CHANNEL, Routes } from '../route.ts'
-import { page } from '../schemas.ts'
+import * as answers from '../http/answers.ts'
+import { type AppContext, channelOf, gatewayOf } from '../http/context.ts'
+import { PIPE_UPLOAD, pipeBody } from '../http/input.ts'
+import { CHANNEL, Routes } from '../http/route.ts'
+import { page } from '../http/schemas.ts'
 
 export const pipes = new Routes('Pipes', CHANNEL)
 

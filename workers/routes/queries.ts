@@ -3,10 +3,10 @@ import { sqlName } from '../../src/declarations.ts'
 import type { DescribedQuery } from '../../src/edge/catalog/definitions.ts'
 import { firstCut } from '../../src/edge/gateway/subscriptions.ts'
 import { declarationOf } from '../../src/schema.ts'
-import * as answers from '../answers.ts'
-import { channelOf, gatewayOf } from '../context.ts'
-import { CHANNEL, Routes } from '../route.ts'
-import { force } from '../schemas.ts'
+import * as answers from '../http/answers.ts'
+import { channelOf, gatewayOf } from '../http/context.ts'
+import { CHANNEL, Routes } from '../http/route.ts'
+import { force } from '../http/schemas.ts'
 
 export const queries = new Routes('Queries', CHANNEL)
 

@@ -12,10 +12,10 @@ import { declarationOf, type Events, type Schema } from '../../src/schema.ts'
 import { STREAM_DEFAULTS } from '../../src/stream-settings.ts'
 import { combine } from '../../src/types/format.ts'
 import { formatTimestamp } from '../../src/values.ts'
-import * as answers from '../answers.ts'
-import { type AppContext, channelOf, gatewayOf } from '../context.ts'
-import { CHANNEL, Routes } from '../route.ts'
-import { force, readOptions } from '../schemas.ts'
+import * as answers from '../http/answers.ts'
+import { type AppContext, channelOf, gatewayOf } from '../http/context.ts'
+import { CHANNEL, Routes } from '../http/route.ts'
+import { force, readOptions } from '../http/schemas.ts'
 
 export const streams = new Routes('Streams', CHANNEL)
 

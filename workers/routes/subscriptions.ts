@@ -1,11 +1,11 @@
 import type { Lease } from '../../src/edge/catalog/leases.ts'
 import { Problem } from '../../src/problem.ts'
 import { formatTimestamp } from '../../src/values.ts'
-import * as answers from '../answers.ts'
-import { type AppContext, channelOf, gatewayOf } from '../context.ts'
-import { keepAliveOf } from '../keep-alive.ts'
-import { CHANNEL, Routes } from '../route.ts'
-import { clientId, leaseBody, page, subscribeBody } from '../schemas.ts'
+import * as answers from '../http/answers.ts'
+import { type AppContext, channelOf, gatewayOf } from '../http/context.ts'
+import { keepAliveOf } from '../http/keep-alive.ts'
+import { CHANNEL, Routes } from '../http/route.ts'
+import { clientId, leaseBody, page, subscribeBody } from '../http/schemas.ts'
 
 const PAGE_LEASES = 1000
 

@@ -2,9 +2,9 @@ import { typeBody } from '../../src/config/schemas.ts'
 import { sqlName } from '../../src/declarations.ts'
 import { declarationOf } from '../../src/schema.ts'
 import type { DescribedType } from '../../src/types/hierarchy.ts'
-import * as answers from '../answers.ts'
-import { gatewayOf } from '../context.ts'
-import { Routes } from '../route.ts'
+import * as answers from '../http/answers.ts'
+import { gatewayOf } from '../http/context.ts'
+import { Routes } from '../http/route.ts'
 
 export const types = new Routes('Types', '/v1/types')
 

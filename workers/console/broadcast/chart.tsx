@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useRef } from 'react'
 import Plot, { type AlignedData } from 'uplot'
-import { useTheme } from '../shell/theme.ts'
 import { clockTime, joules } from '../ui/format.ts'
+import { useTheme } from '../ui/theme.ts'
 
 const HEIGHT = 200
 

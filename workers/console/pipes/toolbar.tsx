@@ -1,7 +1,7 @@
 import { FileUp, Redo2, Save, Trash2, Undo2, WandSparkles } from 'lucide-react'
 import { type ReactNode, useRef } from 'react'
-import { linkTo } from '../shell/route.ts'
 import { Badge, IconButton, SHORTCUT } from '../ui/parts.tsx'
+import { linkTo } from '../ui/route.ts'
 import type { Editing } from './use-draft.ts'
 
 interface Props {

@@ -2,14 +2,14 @@ import { Database, type LucideIcon, Network, RadioTower, SquareTerminal, Workflo
 import { Component, type ReactNode, useMemo } from 'react'
 import type { Channel } from '../api/answers.ts'
 import { ApiContext, useApi } from '../api/api.ts'
+import { useLiveQuery } from '../api/use-live-query.ts'
 import { BroadcastPage } from '../broadcast/page.tsx'
 import { GraphPage } from '../graph/page.tsx'
 import { PipesPage } from '../pipes/page.tsx'
 import { SqlPage } from '../sql/page.tsx'
-import { useLiveQuery } from '../sql/use-live-query.ts'
 import { StreamsPage } from '../streams/page.tsx'
 import { Pending } from '../ui/notices.tsx'
-import type { PageProps } from './page.ts'
+import type { PageProps } from '../ui/page.ts'
 
 interface Page {
   path: string

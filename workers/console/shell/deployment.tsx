@@ -6,9 +6,9 @@ import { useGet } from '../api/use-poll.ts'
 import { NameDialog } from '../ui/dialog.tsx'
 import { Empty, Pending } from '../ui/notices.tsx'
 import { IconButton } from '../ui/parts.tsx'
+import { go, linkTo, useRoute } from '../ui/route.ts'
+import { toggleTheme, useTheme } from '../ui/theme.ts'
 import { ChannelPages, PAGES } from './channel.tsx'
-import { go, linkTo, useRoute } from './route.ts'
-import { toggleTheme, useTheme } from './theme.ts'
 
 /** The bar along the top, and under it the chosen channel. */
 export function Deployment({ onSignOut }: { onSignOut(): void }): ReactNode {

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'react'
+import { onHashChange } from '../ui/route.ts'
 import { recall, remember } from '../ui/stored.ts'
-import { onHashChange } from './route.ts'
 
 /** Takes `token=…` from the end of the fragment, which no server sees, and out of the address bar. */
 function takeFromAddress(): string | undefined {

@@ -1,9 +1,8 @@
 import { Problem } from '../../../src/problem.ts'
-import { COLUMN_TYPES, type Declaration, schemaOf } from '../../../src/schema.ts'
+import { COLUMN_TYPES, schemaOf } from '../../../src/schema.ts'
 import { type CompiledQuery, compile, type LocalTable } from '../../../src/sql/compile.ts'
 import type { NamedQuery, Stream } from '../api/answers.ts'
-
-export type LocalTables = Record<string, Omit<Declaration, 'time'> & { rows?: object[] }>
+import type { LocalTables } from '../api/use-live-query.ts'
 
 /** What FROM may name. */
 export interface Names {

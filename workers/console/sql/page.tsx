@@ -1,8 +1,8 @@
 import type { ReactNode } from 'react'
 import type { NamedQuery, Stream } from '../api/answers.ts'
 import { useGet } from '../api/use-poll.ts'
-import type { PageProps } from '../shell/page.ts'
 import { Pending } from '../ui/notices.tsx'
+import type { PageProps } from '../ui/page.ts'
 import { Workbench } from './workbench.tsx'
 
 export function SqlPage({ channel, live }: PageProps): ReactNode {

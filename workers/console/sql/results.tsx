@@ -1,11 +1,11 @@
 import { Hourglass, Play, Rows3 } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { linkTo } from '../shell/route.ts'
+import { type Live, SHOWN_ROWS } from '../api/use-live-query.ts'
 import { DataGrid } from '../ui/data-grid.tsx'
 import { count } from '../ui/format.ts'
 import { Caution, Empty, Failure } from '../ui/notices.tsx'
 import { Badge, SHORTCUT } from '../ui/parts.tsx'
-import { type Live, SHOWN_ROWS } from './use-live-query.ts'
+import { linkTo } from '../ui/route.ts'
 
 const TONES: Record<string, string> = { live: 'good', offline: 'warn', error: 'bad' }
 

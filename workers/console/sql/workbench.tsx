@@ -2,6 +2,7 @@ import { Bookmark, CircleStop, Play, Smartphone } from 'lucide-react'
 import { type ReactNode, useEffect, useMemo, useState } from 'react'
 import type { NamedQuery, Stream } from '../api/answers.ts'
 import { useApi } from '../api/api.ts'
+import type { Live } from '../api/use-live-query.ts'
 import { NameDialog } from '../ui/dialog.tsx'
 import { SHORTCUT } from '../ui/parts.tsx'
 import { readValue } from '../ui/values.ts'
@@ -10,7 +11,6 @@ import { Editor } from './editor.tsx'
 import { Results } from './results.tsx'
 import { Sidebar } from './sidebar.tsx'
 import { recallText, rememberText, type Text, textForQuery, textForStream } from './text.ts'
-import type { Live } from './use-live-query.ts'
 
 /** A word that is half typed is no fault yet. */
 const CHECK_AFTER_MS = 400

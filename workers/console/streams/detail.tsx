@@ -4,12 +4,12 @@ import type { ReaderReport, RecentEvent } from '../../../src/edge/gateway/stream
 import { schemaOf } from '../../../src/schema.ts'
 import type { StreamWithStatus } from '../api/answers.ts'
 import { useGet } from '../api/use-poll.ts'
-import { go, linkTo } from '../shell/route.ts'
 import { rememberText, textForStream } from '../sql/text.ts'
 import { DataGrid } from '../ui/data-grid.tsx'
 import { bytes, clockTime, count, duration, figure } from '../ui/format.ts'
 import { Empty, Failure, Pending } from '../ui/notices.tsx'
 import { Badge, Card, Hold, Stats, Table } from '../ui/parts.tsx'
+import { go, linkTo } from '../ui/route.ts'
 import { PushHint } from './push-hint.tsx'
 
 const POLL_MS = 3000

@@ -1,8 +1,8 @@
 import { decode, verify } from 'hono/jwt'
 import { timingSafeEqual } from 'hono/utils/buffer'
 import { sha256 } from 'hono/utils/crypto'
-import type { Pass } from '../src/edge/passes.ts'
-import { Problem } from '../src/problem.ts'
+import type { Pass } from '../../src/edge/passes.ts'
+import { Problem } from '../../src/problem.ts'
 import { type KeyRef, keyNamed, signedWith, signingKey } from './keys.ts'
 
 export const SCOPES = ['publish', 'listen', 'query'] as const

@@ -1,11 +1,11 @@
 import type { Context } from 'hono'
-import { type Env, peersOf } from '../durable-objects/peers.ts'
-import { SEAT_HEADER } from '../durable-objects/relay.ts'
-import { clock } from '../src/clock.ts'
-import type { Seat } from '../src/edge/disseminator/relays.ts'
-import { createGateway, type Gateway } from '../src/edge/gateway/gateway.ts'
-import type { ChannelKey } from '../src/edge/peers.ts'
-import type { Wish } from '../src/edge/relay/groups.ts'
+import { type Env, peersOf } from '../../durable-objects/peers.ts'
+import { SEAT_HEADER } from '../../durable-objects/relay.ts'
+import { clock } from '../../src/clock.ts'
+import type { Seat } from '../../src/edge/disseminator/relays.ts'
+import { createGateway, type Gateway } from '../../src/edge/gateway/gateway.ts'
+import type { ChannelKey } from '../../src/edge/peers.ts'
+import type { Wish } from '../../src/edge/relay/groups.ts'
 import type { Grant } from './access.ts'
 
 export interface AppEnv {

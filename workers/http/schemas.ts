@@ -1,8 +1,8 @@
 import { z } from 'zod'
-import { tables } from '../src/config/schemas.ts'
-import { between, DAY_MS, params, YEAR_MS } from '../src/declarations.ts'
-import { LIMITS } from '../src/limits.ts'
-import { LISTENINGS } from '../src/placement/profiles.ts'
+import { tables } from '../../src/config/schemas.ts'
+import { between, DAY_MS, params, YEAR_MS } from '../../src/declarations.ts'
+import { LIMITS } from '../../src/limits.ts'
+import { LISTENINGS } from '../../src/placement/profiles.ts'
 import { SCOPES } from './access.ts'
 
 /** A whole number in a path or a query string. */

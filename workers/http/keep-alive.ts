@@ -1,4 +1,4 @@
-import type { KeepAlive } from '../src/edge/gateway/cycles.ts'
+import type { KeepAlive } from '../../src/edge/gateway/cycles.ts'
 import type { AppContext } from './context.ts'
 
 export function keepAliveOf(c: AppContext): KeepAlive {

@@ -1,5 +1,5 @@
 import { useSyncExternalStore } from 'react'
-import { recall, remember } from '../ui/stored.ts'
+import { recall, remember } from './stored.ts'
 
 type Theme = 'light' | 'dark'
 

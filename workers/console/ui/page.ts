@@ -1,5 +1,5 @@
 import type { Channel } from '../api/answers.ts'
-import type { Live } from '../sql/use-live-query.ts'
+import type { Live } from '../api/use-live-query.ts'
 
 export interface PageProps {
   channel: Channel

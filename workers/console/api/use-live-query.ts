@@ -1,9 +1,10 @@
 import { useEffect, useState } from 'react'
 import { type Client, connect, type Problem, type Update } from '../../../src/client/index.ts'
-import type { Column, Value } from '../../../src/schema.ts'
-import type { LocalTables } from './check.ts'
+import type { Column, Declaration, Value } from '../../../src/schema.ts'
 
 export const SHOWN_ROWS = 200
+
+export type LocalTables = Record<string, Omit<Declaration, 'time'> & { rows?: object[] }>
 
 export interface Run {
   sql: string

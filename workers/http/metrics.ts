@@ -3,8 +3,8 @@ import type {
   JobFigures,
   ScheduleFigures,
   StreamFigures,
-} from '../src/edge/gateway/channel-status.ts'
-import { LISTENINGS } from '../src/placement/profiles.ts'
+} from '../../src/edge/gateway/channel-status.ts'
+import { LISTENINGS } from '../../src/placement/profiles.ts'
 import { Exposition, type Labels } from './prometheus.ts'
 
 /** By name, a metric's help and its value for one thing. */

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { gzipSync } from 'node:zlib'
 import { zipSync } from 'fflate'
 import { startDevServer } from '../../src/cli/dev-server.ts'
-import { issueToken } from '../../workers/access.ts'
+import { issueToken } from '../../workers/http/access.ts'
 import { CHANNEL, VISIT } from './sample.ts'
 import { calledFor, Visitor } from './visitor.ts'
 

@@ -41,7 +41,7 @@ it('the SDK names nothing that React Native lacks', () => {
 })
 
 it('no shortened name is one that an app, the edge, a saved state or the language uses', () => {
-  const files = ['client/types', 'graph/subscription', 'graph/plan', 'placement/profiles', 'problem']
+  const files = ['client/types', 'subscription/messages', 'graph/plan', 'placement/profiles', 'problem']
   const saved = sources.flatMap(
     (path) => readFileSync(path, 'utf8').match(/interface (Saved\w*|Place) \{.*?\n\}/gs) ?? [],
   )

@@ -1,4 +1,4 @@
-// Stands in for workers/context.ts, whose objects exist only in workerd.
+// Stands in for workers/http/context.ts, whose objects exist only in workerd.
 
 export const gatewayOf = (env) => env.gateway
 export const channelOf = (c) => c.req.param('channel')

@@ -1,4 +1,4 @@
-import { DOCUMENT_FORMATS } from '../../../src/formats/feeds/item.ts'
+import { CELL_TYPES, DOCUMENT_FORMATS } from '../../../src/formats/feeds/item.ts'
 import type { Field, Fields } from './field.ts'
 
 export const GROUPS = ['Sources', 'Choose and order', 'Reshape', 'Values'] as const
@@ -36,6 +36,14 @@ export const CATALOGUE: ReadonlyMap<string, Entry> = new Map(
       delimiter: rare(path(','), 'For CSV.'),
       skip: rare({ kind: 'number' }, 'Rows at the top of a CSV.'),
       columns: rare({ kind: 'list', of: path('name') }, 'For a CSV with no header.'),
+      types: rare(
+        { kind: 'map', key: 'column', of: { kind: 'choice', options: CELL_TYPES } },
+        'For a CSV. By default a column’s cells decide.',
+      ),
+      decimal: rare({ kind: 'choice', options: ['.', ','] }, 'The decimal mark in a CSV.'),
+      dateOrder: rare({ kind: 'choice', options: ['dmy', 'mdy'] }, 'Settles a date such as 03/04/2025.'),
+      epoch: rare({ kind: 'choice', options: ['s', 'ms'] }, 'The unit of times that are numbers.'),
+      charset: rare(path('windows-1252'), 'Where the source does not say, or is wrong.'),
       from: rare(text(), 'Where a page’s wanted part starts.'),
       to: rare(text(), 'Where it ends.'),
       separator: rare(text(), 'What it is cut into items at.'),

@@ -34,7 +34,8 @@ describe('a trigger', () => {
     )
     await channel.push('readings', [reading(3), reading(4)])
 
-    expect(await delivered()).toEqual([{ n: 2 }, { n: 4 }])
+    // The two are signed and sent side by side.
+    expect((await delivered()).sort((a, b) => a.n - b.n)).toEqual([{ n: 2 }, { n: 4 }])
     for (const { body, headers } of calls)
       expect(new Webhook(secret).verify(body, headers)).toMatchObject({
         channel: 'simulated',

@@ -35,6 +35,18 @@ it('a prefix that misses a cycle ships in a later one, and holds nobody up', asy
   })
 })
 
+it('a Catalog that does not answer holds up no query that is on the air', async () => {
+  const { channel, world, phone, quick } = await twoPrefixes()
+  await channel.push('quick', { n: 1 })
+  const stuck = Promise.withResolvers()
+  world.interfere = ({ method }) => method === 'summary' && stuck.promise
+  await world.peers.disseminator(channel.key).wake(99)
+  await world.tick(channel.key)
+  await channel.caughtUp(phone)
+  expect(quick.inserted).toEqual([{ n: 1 }])
+  stuck.resolve(false)
+})
+
 it('it calls only the prefixes that have new input, and then stops ticking', async () => {
   const { channel, world, phone, slowPrefix } = await twoPrefixes()
   const called = []

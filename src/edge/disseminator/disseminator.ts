@@ -16,7 +16,10 @@ import { intoCycles } from './rounds.ts'
 
 const MIGRATIONS = [[CYCLE_TABLE]]
 
-/** How long a tick waits for its prefixes: one period, within these bounds. A later one ships in the next cycle. */
+/**
+ * How long a tick waits for its prefixes: one period, within these bounds. A later one ships in the next cycle.
+ * It waits the least for the Catalog, which may be busy planning.
+ */
 const PATIENCE_MS = { least: 250, most: 5000 }
 
 /** A tick follows jobs' output through this many streams. The rest of a longer chain waits for the next. */
@@ -146,7 +149,7 @@ export class Disseminator implements Portable {
     const now = this.#platform.now()
     this.#armedAt = Infinity
     head.tickedAt = now
-    await this.#pull().catch(this.#report)
+    await this.#platform.within(PATIENCE_MS.least, this.#pull().catch(this.#report))
     if (!this.#stored) return
 
     const { periodMs } = head.settings

@@ -27,6 +27,9 @@ const NAMED = {
   valued: 'SELECT symbol, total * price AS worth FROM volume JOIN quotes USING (symbol)',
 }
 
+const BEST = `SELECT symbol, window_end, max(price - paid) AS best FROM trades JOIN holdings USING (symbol)
+      GROUP BY symbol, tumble(interval '1 minute')`
+
 const TRADE = { extends: 'Event', columns: { symbol: 'text', exchange: 'text', price: 'number' } }
 const NEWS = {
   operators: { feed: { type: 'fetch', url: FEED } },
@@ -126,12 +129,13 @@ export const VISIT = {
     'SELECT * FROM odds',
     'SELECT * FROM totals',
     'SELECT symbol, price - paid AS gain FROM quotes JOIN holdings USING (symbol)',
-    `SELECT symbol, window_end, max(price - paid) AS best FROM trades JOIN holdings USING (symbol)
-      GROUP BY symbol, tumble(interval '1 minute')`,
+    BEST,
     'SELECT title, count(*) AS n FROM news GROUP BY title',
     'SELECT n, max(price) AS price FROM counted GROUP BY n',
     'SELECT count(*) AS n FROM dear',
   ],
+  /** Those whose results are streams of rows. */
+  streaming: ['bursts', 'matched', 'hopping', BEST],
   /** These are new to the channel, so they read its logs. */
   unseen: [
     'SELECT * FROM trades ORDER BY time LIMIT 100',

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, relative } from 'node:path'
+import { DatabaseSync } from 'node:sqlite'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { gzipSync } from 'node:zlib'
 import { zipSync } from 'fflate'
@@ -42,9 +43,15 @@ const saved = await withServer(async (visitor) => {
   return { shown, token: await issueToken(SECRET, key, ['listen', 'query'], Date.UTC(2200, 0)) }
 })
 
-const stored = readdirSync(dataDir, { recursive: true, withFileTypes: true })
-  .filter((entry) => entry.isFile() && !entry.name.endsWith('-shm'))
-  .map((entry) => join(entry.parentPath, entry.name))
+const stored = readdirSync(dataDir, { recursive: true })
+  .filter((name) => name.endsWith('.sqlite') && !name.startsWith('cache'))
+  .map((name) => join(dataDir, name))
+// Closing a database folds its write-ahead log into it.
+for (const file of stored) {
+  const database = new DatabaseSync(file)
+  database.exec('VACUUM')
+  database.close()
+}
 files['data.zip'] = zipSync(
   Object.fromEntries(stored.map((file) => [relative(dataDir, file), readFileSync(file)])),
   { level: 9 },

@@ -1,0 +1,124 @@
+// What each release stored must open whole in this one. docs/upgrading.md says how a fixture is saved.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import { gunzipSync } from 'node:zlib'
+import { unzipSync } from 'fflate'
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest'
+import { startDevServer } from '../../src/cli/dev-server.ts'
+import { until, workplace } from '../cli/support.ts'
+import { MINUTE, SECOND } from '../client/virtual.ts'
+import { linesOf, virtualDeployment } from './virtual.ts'
+import { calledFor, Visitor } from './visitor.ts'
+
+const FIXTURES = join(import.meta.dirname, 'fixtures')
+const { dir, run } = workplace()
+
+const has = (rows, row) => rows.some((each) => isDeepStrictEqual(each, row))
+
+describe.each(readdirSync(FIXTURES))('what release %s stored', (release) => {
+  const fileOf = (name) => join(FIXTURES, release, name)
+  const unzipped = (name) => gunzipSync(readFileSync(fileOf(name))).toString()
+  const saved = JSON.parse(readFileSync(fileOf('expected.json'), 'utf8'))
+  const { visit, channel } = saved
+
+  /** Later releases may say more about a resource, and never less. */
+  async function expectAsSaved(visitor, token = visitor.token) {
+    expect(await visitor.definitions(visit.paths)).toMatchObject(saved.definitions)
+    expect((await visitor.phone(visit.unseen, {}, { token })).results()).toEqual(saved.unseen)
+    const { results } = await visitor.phone(visit.queries, visit.tables, { token })
+    expect(results()).toEqual(saved.before)
+    return results
+  }
+
+  /** Where a result is a stream of rows, a phone that returns has those that it had seen as well. */
+  function expectCaughtUp({ watched, results }, expected) {
+    for (const [sql, { current }] of watched) {
+      const isOld = (row) =>
+        visit.streaming.includes(sql) && has(saved.shown[sql], row) && !has(expected[sql], row)
+      expect([current.status, results()[sql].filter((row) => !isOld(row))], sql).toEqual([
+        'live',
+        expected[sql],
+      ])
+    }
+  }
+
+  describe('in workerd', () => {
+    let server
+    const at = (name) => new Visitor({ ...server, channel: name })
+    beforeAll(async () => {
+      const dataDir = join(dir, release)
+      for (const [name, bytes] of Object.entries(unzipSync(readFileSync(fileOf('data.zip'))))) {
+        mkdirSync(dirname(join(dataDir, name)), { recursive: true })
+        writeFileSync(join(dataDir, name), bytes)
+      }
+      server = await startDevServer({
+        dataDir,
+        token: saved.secret,
+        main: join(import.meta.dirname, 'worker.ts'),
+      })
+    })
+    afterAll(() => server.close())
+
+    it("opens whole, with its tokens and a phone's saved state, and goes on from where it was", async () => {
+      const visitor = at(channel)
+      const state = unzipped('phone.json.gz')
+      const declared = Object.entries(visit.tables).map(([name, table]) => [name, { ...table, rows: [] }])
+      const options = { state, token: saved.token, paused: true }
+      const returning = await visitor.phone(visit.queries, Object.fromEntries(declared), options)
+      await until(() => expect(returning.results()).toEqual(saved.shown))
+
+      const results = await expectAsSaved(visitor, saved.token)
+      returning.client.resume()
+      await until(() => expectCaughtUp(returning, saved.before))
+      await fetch(`${server.url}/outside`, { method: 'POST' })
+      await visitor.send(...visit.requests)
+      await until(async () => {
+        expect(results()).toEqual(saved.after)
+        expectCaughtUp(returning, saved.after)
+        expect(calledFor(await (await fetch(`${server.url}/outside`)).json())).toEqual(saved.calls)
+      })
+      await server.fireCron()
+      await visitor.leave()
+    })
+
+    it('is imported from its export by the command line, and can be exported again', async () => {
+      const env = { EBBCAST_URL: server.url, EBBCAST_TOKEN: server.token }
+      const ebbcast = (...args) => run(args, { env })
+      const imported = await ebbcast('import', fileOf('channel.ndjson.gz'), '--channel', 'copy', '--json')
+      expect(JSON.parse(imported.stdout || '{}'), imported.stderr).toMatchObject({
+        channel: 'copy',
+        from: channel,
+      })
+      expect(await ebbcast('export', 'again.ndjson', '--channel', 'copy')).toMatchObject({ code: 0 })
+      const input = readFileSync(join(dir, 'again.ndjson'))
+      expect(await run(['import', '--channel', 'again'], { env, input })).toMatchObject({ code: 0 })
+
+      const visitor = at('again')
+      const { results } = await visitor.phone(['clicked', 'valued', 'SELECT * FROM odds'])
+      expect(saved.before).toMatchObject(results())
+      await visitor.leave()
+    })
+  })
+
+  it.each([
+    ['at once', 0],
+    ['ten years on', 3650 * 1440 * MINUTE],
+  ])('is imported from its export %s, and goes on from where it was', async (_, laterMs) => {
+    const { at, pass, outside, world } = await virtualDeployment()
+    const lines = linesOf(unzipped('channel.ndjson.gz'))
+    vi.setSystemTime(Date.parse(JSON.parse(lines[0]).takenAt) + laterMs)
+    const visitor = at(channel)
+    expect(await visitor.import(lines)).toMatchObject({ done: true })
+    await pass(5 * SECOND)
+    const results = await expectAsSaved(visitor)
+
+    outside.later = true
+    await visitor.send(...(laterMs ? [] : [visit.retried]), ...visit.requests)
+    await pass(MINUTE)
+    expect(results()).toEqual(saved.after)
+    expect(calledFor(outside.calls)).toEqual(saved.calls)
+    expect(world.reported).toEqual([])
+    await visitor.leave()
+  })
+})

@@ -33,7 +33,7 @@ export interface Signing {
   graceUntil: number
 }
 
-export const FIRST_SIGNING: Signing = { generation: 1, graceUntil: 0 }
+const FIRST_SIGNING: Signing = { generation: 1, graceUntil: 0 }
 
 /** What is stored: the settings that were given, and what rotating the key has left. */
 export type ChosenSettings = Partial<ChannelSettings & { signing: Signing }>

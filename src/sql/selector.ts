@@ -9,7 +9,7 @@ import { Tokens } from './tokens.ts'
 import { coerce, type Typed, tryCoerce } from './types.ts'
 
 /** The column that carries an event's opaque bytes. A selector sees attributes only. */
-export const PAYLOAD = 'payload'
+const PAYLOAD = 'payload'
 
 const COMPARISONS = ['=', '<>', '<', '<=', '>', '>=', 'in', 'like', 'ilike']
 const ARITHMETIC = ['+', '-', '*', '/', '%']

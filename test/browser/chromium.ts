@@ -25,8 +25,7 @@ function findChromium() {
   return found
 }
 
-export const launchChromium = () =>
-  chromium.launch({ executablePath: findChromium(), args: STAY_ON_LOOPBACK })
+const launchChromium = () => chromium.launch({ executablePath: findChromium(), args: STAY_ON_LOOPBACK })
 
 /**
  * One Chromium for a test file. It gives a function that opens a URL in a new, empty profile, with

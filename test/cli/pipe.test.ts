@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from 'vitest'
 import { itemTable } from '../../src/cli/pipes/item-table.ts'
-import { memoryDatabase } from '../../src/cli/sqlite.ts'
+import { memoryDatabase } from '../support/sqlite.ts'
 import { serveFeeds, workplace } from './support.ts'
 
 const place = workplace()

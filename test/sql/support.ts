@@ -77,7 +77,7 @@ const PRIVATE = [
 ]
 
 export const STREAMS = [...EDGE, ...LOCAL, ...PRIVATE]
-export const TABLES = LOCAL.map(({ name, schema }) => ({ name, ...schema }))
+const TABLES = LOCAL.map(({ name, schema }) => ({ name, ...schema }))
 
 export function namespace(queries: Record<string, string> = {}): Namespace {
   return {

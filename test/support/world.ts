@@ -1,5 +1,4 @@
 import { DatabaseSync } from 'node:sqlite'
-import { databaseOver } from '../../src/cli/sqlite.ts'
 import { clock } from '../../src/clock.ts'
 import { Catalog } from '../../src/edge/catalog/catalog.ts'
 import { Courier } from '../../src/edge/courier/courier.ts'
@@ -15,6 +14,7 @@ import { SettingsStore } from '../../src/edge/settings-store.ts'
 import { Stream } from '../../src/edge/stream/stream.ts'
 import { Runner } from '../../src/elements/runner.ts'
 import { Problem } from '../../src/problem.ts'
+import { databaseOver } from './sqlite.ts'
 
 const LOGIC = {
   directory: Directory,

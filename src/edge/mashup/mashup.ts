@@ -155,11 +155,11 @@ export class Mashup {
   }
 }
 
-export function fetchedFrom(url: string, { json, feeds, warning }: FeedAnswer): Fetched {
+function fetchedFrom(url: string, { json, feeds, warning }: FeedAnswer): Fetched {
   return { items: JSON.parse(json) as Item[], bytes: json.length, feeds, warning, url: shownUrl(url) }
 }
 
-export function hostOf(url: string): string | undefined {
+function hostOf(url: string): string | undefined {
   return URL.canParse(url) ? new URL(url).host : undefined
 }
 

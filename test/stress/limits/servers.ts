@@ -13,7 +13,7 @@ const HEAP_MB = 128
 /** Many times what any test here takes, so that it ends only work that has no bound. */
 const KILL_MS = 240_000
 
-export const HITS = { columns: { at: 'timestamp', n: 'number', s: 'text' }, time: 'at' }
+const HITS = { columns: { at: 'timestamp', n: 'number', s: 'text' }, time: 'at' }
 
 /** Gives a function that makes a channel in a new process, which is killed if it passes its memory or its time. */
 export function underCaps() {

@@ -47,10 +47,7 @@ export function withOperator(pipe: Pipe, id: string, operator: Operator): Pipe {
   return { ...pipe, operators: { ...pipe.operators, [id]: operator } }
 }
 
-export function withInputs(
-  { input: _input, inputs: _inputs, ...operator }: Operator,
-  ids: string[],
-): Operator {
+function withInputs({ input: _input, inputs: _inputs, ...operator }: Operator, ids: string[]): Operator {
   if (ids.length === 0) return operator
   return entryOf(operator.type).inputs === 'many'
     ? { ...operator, inputs: ids }

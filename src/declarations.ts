@@ -33,7 +33,7 @@ export const COLUMN_COUNT = `Declare from 1 to ${LIMITS.columns} columns`
 
 /** Read by entries, because a record schema would drop a column named `__proto__`. */
 export const anyColumns = z
-  .custom<object>((value) => typeof value === 'object' && value !== null && !Array.isArray(value), {
+  .custom<object>(isObject, {
     error: COLUMNS_EXPECTED,
   })
   .transform((declared, context): Column[] => {

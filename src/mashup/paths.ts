@@ -1,9 +1,6 @@
 import type { Item } from '../formats/feeds/item.ts'
 import { snakeCase } from '../formats/names.ts'
-
-export function isItem(value: unknown): value is Item {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
+import { isObject } from '../json-values.ts'
 
 /** The key that `name` means: itself, or else one that differs only in case, or else what a CSV header of that name gives. */
 function keyOf(holder: object, name: string): string | undefined {
@@ -63,6 +60,6 @@ function withValue(holder: unknown, path: string, value: unknown, asSpelled: boo
 /** A value as text. An XML element that also has attributes keeps its text under `content`. */
 export function textOf(value: unknown): string | null {
   if (value === undefined || value === null) return null
-  if (isItem(value) && typeof value.content === 'string') return value.content
+  if (isObject(value) && typeof value.content === 'string') return value.content
   return typeof value === 'object' ? JSON.stringify(value) : String(value)
 }

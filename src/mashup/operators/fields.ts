@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import type { Item } from '../../formats/feeds/item.ts'
+import { isObject } from '../../json-values.ts'
 import { LIMITS } from '../../limits.ts'
-import { getPath, isItem, replacePath, setPath, textOf } from '../paths.ts'
+import { getPath, replacePath, setPath, textOf } from '../paths.ts'
 import { checkRegex } from '../regex.ts'
 import { defineOperator, expression, fields, isComputed, oneOrMore, path, text } from './operator.ts'
 
@@ -58,7 +59,7 @@ export const regex = defineOperator('one', { rules: oneOrMore(rule) }, ({ rules 
 
 export const subElement = defineOperator('one', { path }, (settings, items) =>
   expand(items, (item) =>
-    [getPath(item, settings.path) ?? []].flat().map((part) => (isItem(part) ? part : { content: part })),
+    [getPath(item, settings.path) ?? []].flat().map((part) => (isObject(part) ? part : { content: part })),
   ),
 )
 

@@ -1,5 +1,5 @@
+import { isObject } from '../../json-values.ts'
 import type { Computed } from '../operators/operator.ts'
-import { isItem } from '../paths.ts'
 import { listOf } from './export.ts'
 import { quoted, read, type Shape } from './fields.ts'
 
@@ -38,7 +38,7 @@ export class Conf {
   /** The field that a setting names, if it is a subkey. */
   subkey(name: string): string | undefined {
     const entry = this.#entries[name]
-    return isItem(entry) && typeof entry.subkey === 'string' && entry.subkey ? entry.subkey : undefined
+    return isObject(entry) && typeof entry.subkey === 'string' && entry.subkey ? entry.subkey : undefined
   }
 
   setting(name: string): Setting {
@@ -47,7 +47,7 @@ export class Conf {
 
   settings(name: string): Setting[] {
     return listOf(this.#entries[name]).map((entry) => {
-      const { terminal, subkey } = isItem(entry) ? entry : ({} as Record<string, unknown>)
+      const { terminal, subkey } = isObject(entry) ? entry : ({} as Record<string, unknown>)
       const source = typeof terminal === 'string' ? this.#surroundings.wiredTo(terminal) : undefined
       if (source) return { expr: `$${source}` }
       return typeof subkey === 'string' && subkey ? { expr: read(subkey, this.shape) } : constantOf(entry)
@@ -56,7 +56,7 @@ export class Conf {
 
   rows(name: string): Conf[] {
     return listOf(this.#entries[name])
-      .filter(isItem)
+      .filter(isObject)
       .map((row) => new Conf(row, this.#surroundings))
   }
 
@@ -69,7 +69,7 @@ export class Conf {
 }
 
 function constantOf(entry: unknown): string {
-  const value = isItem(entry) ? entry.value : entry
+  const value = isObject(entry) ? entry.value : entry
   return typeof value === 'string' || typeof value === 'number' ? String(value) : ''
 }
 

@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { checked } from '../../checked.ts'
+import { isObject } from '../../json-values.ts'
 import { LIMITS } from '../../limits.ts'
 import { Problem } from '../../problem.ts'
-import { isItem } from '../paths.ts'
 
 export interface Module {
   id: string
@@ -47,12 +47,12 @@ export function readExport(value: unknown): YahooExport | undefined {
   let inner = value
   let title: string | undefined
   for (const wrapper of WRAPPERS) {
-    if (!isItem(inner) || 'operators' in inner) return undefined
+    if (!isObject(inner) || 'operators' in inner) return undefined
     if (typeof inner.name === 'string') title = inner.name
     if ('modules' in inner) break
     if (inner[wrapper]) inner = parsed(inner[wrapper])
   }
-  if (!isItem(inner) || !('modules' in inner)) return undefined
+  if (!isObject(inner) || !('modules' in inner)) return undefined
   const { modules, wires } = inner
   return { ...checked(definition, { modules, wires }, 'The Yahoo! Pipes export', 'invalid-pipe'), title }
 }
@@ -67,7 +67,7 @@ function parsed(value: unknown): unknown {
 
 /** The module inside a loop. */
 export function embeddedIn({ type, conf }: Module): Module | undefined {
-  return type === 'loop' && isItem(conf.embed) ? module.safeParse(conf.embed.value).data : undefined
+  return type === 'loop' && isObject(conf.embed) ? module.safeParse(conf.embed.value).data : undefined
 }
 
 export function refusal({ id, type }: Module, fault: string): Problem {

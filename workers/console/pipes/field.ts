@@ -1,3 +1,5 @@
+import { isObject } from '../../../src/json-values.ts'
+
 /** How one setting is edited. */
 export type Field = {
   hint?: string
@@ -20,7 +22,7 @@ export type Fields = Record<string, Field>
 export type Settings = Record<string, unknown>
 
 export function asRecord(value: unknown): Settings {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Settings) : {}
+  return isObject(value) ? value : {}
 }
 
 /** Several settings take one thing in place of a list of one. */

@@ -1,3 +1,4 @@
+import { isObject } from '../../../src/json-values.ts'
 import { Problem } from '../../../src/problem.ts'
 import { COLUMN_TYPES, schemaOf } from '../../../src/schema.ts'
 import { type CompiledQuery, compile, type LocalTable } from '../../../src/sql/compile.ts'
@@ -64,8 +65,4 @@ export function readTables(text: string): { tables: LocalTables; error?: Error }
   } catch (error) {
     return { tables: {}, error: new Error(`Local tables: ${(error as Error).message}`) }
   }
-}
-
-function isObject(value: unknown): boolean {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
 }

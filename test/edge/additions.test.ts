@@ -1,6 +1,6 @@
-import { expect, it, onTestFinished } from 'vitest'
-import { LIMITS } from '../../src/limits.ts'
+import { expect, it } from 'vitest'
 import { record } from '../support/api.ts'
+import { limit } from '../support/limits.ts'
 import { at } from '../support/market.ts'
 import { simulatedChannel } from '../support/simulated.ts'
 
@@ -66,9 +66,7 @@ it('an addition whose answer is lost is not made twice', async () => {
 })
 
 it('a new query that breaks a limit as it starts is stopped alone', async () => {
-  const { operatorRows } = LIMITS
-  Object.assign(LIMITS, { operatorRows: 2 })
-  onTestFinished(() => void Object.assign(LIMITS, { operatorRows }))
+  limit({ operatorRows: 2 })
   const { channel, phone, first, given } = await running()
   await channel.push('hits', hits(1, 2, 3))
   await channel.cycle(phone)

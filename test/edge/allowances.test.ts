@@ -1,6 +1,7 @@
-import { describe, expect, it, onTestFinished } from 'vitest'
+import { describe, expect, it } from 'vitest'
 import { LIMITS } from '../../src/limits.ts'
 import { record, until } from '../support/api.ts'
+import { limit } from '../support/limits.ts'
 import { at } from '../support/market.ts'
 import { simulatedChannel } from '../support/simulated.ts'
 
@@ -8,12 +9,6 @@ const HITS = { columns: { at: 'timestamp', n: 'number' }, time: 'at' }
 const ADMIN = {}
 const NOBODY = { authorization: undefined }
 const DAY_MS = 86_400_000
-
-function limit(name, value) {
-  const before = LIMITS[name]
-  LIMITS[name] = value
-  onTestFinished(() => void Object.assign(LIMITS, { [name]: before }))
-}
 
 async function channelWith(settings = {}) {
   const channel = await simulatedChannel({ public: true, ...settings }, { hits: HITS })
@@ -112,7 +107,7 @@ describe('queries per token', () => {
   })
 
   it("keeps part of the channel's queries from all tokens together", async () => {
-    limit('channelTokenQueries', 2)
+    limit({ channelTokenQueries: 2 })
     const channel = await channelWith()
     for (const least of [1, 2]) await channel.subscribe(above(least), await channel.bearer())
     expect(await channel.subscribe(above(3), await channel.bearer())).toMatchObject(
@@ -125,7 +120,7 @@ describe('queries per token', () => {
 
 describe('leases', () => {
   it('refuses a further phone for now, and goes on serving those that have one', async () => {
-    limit('channelLeases', 2)
+    limit({ channelLeases: 2 })
     const channel = await channelWith()
     for (const client of ['first-phone', 'second-phone']) await channel.subscribe(above(1, client))
     expect(await channel.subscribe(above(2))).toMatchObject({
@@ -161,7 +156,7 @@ describe('leases', () => {
 })
 
 it('sends a query to a sibling once the plan of a Prefix is long, and refuses one that cannot go there', async () => {
-  limit('prefixPlanLength', 6000)
+  limit({ prefixPlanLength: 6000 })
   const channel = await channelWith()
   const total = 'SELECT sum(n) AS total FROM hits'
   const labelled = (from, letter) => ({

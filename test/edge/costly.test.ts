@@ -1,16 +1,10 @@
-import { expect, it, onTestFinished } from 'vitest'
-import { LIMITS } from '../../src/limits.ts'
+import { expect, it } from 'vitest'
 import { record } from '../support/api.ts'
+import { limit } from '../support/limits.ts'
 import { TRADES, trade } from '../support/market.ts'
 import { simulatedChannel } from '../support/simulated.ts'
 
 // With small limits. test/stress/costly.test.ts has the real ones, under a cap on memory.
-
-function limit(lower) {
-  const before = { ...LIMITS }
-  Object.assign(LIMITS, lower)
-  onTestFinished(() => void Object.assign(LIMITS, before))
-}
 
 const trades = (count, seconds = () => 0) =>
   Array.from({ length: count }, (_, i) => trade(seconds(i), `S${i}`, i))

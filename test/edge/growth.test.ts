@@ -1,16 +1,10 @@
-import { describe, expect, it, onTestFinished } from 'vitest'
-import { LIMITS } from '../../src/limits.ts'
+import { describe, expect, it } from 'vitest'
 import { record, typesOver } from '../support/api.ts'
+import { limit } from '../support/limits.ts'
 import { at } from '../support/market.ts'
 import { simulatedChannel } from '../support/simulated.ts'
 
 const HITS = { columns: { at: 'timestamp', n: 'number' }, time: 'at' }
-
-function limit(name, value) {
-  const before = LIMITS[name]
-  LIMITS[name] = value
-  onTestFinished(() => void Object.assign(LIMITS, { [name]: before }))
-}
 
 const prefixesOf = async (channel) => (await channel.ok('GET', '/plan')).queries.map(({ prefix }) => prefix)
 
@@ -23,7 +17,7 @@ function counted(world, wanted) {
 
 describe('a Prefix that is full', () => {
   it('sends new queries to a sibling, but keeps those whose state it has', async () => {
-    limit('prefixQueries', 2)
+    limit({ prefixQueries: 2 })
     const channel = await simulatedChannel({}, { hits: HITS })
     const phone = channel.phone()
     const total = 'SELECT sum(n) AS total FROM hits WHERE n > 0'
@@ -47,7 +41,7 @@ describe('a Prefix that is full', () => {
   })
 
   it('keeps giving a running total from the copy that has counted longest', async () => {
-    limit('prefixQueries', 1)
+    limit({ prefixQueries: 1 })
     const channel = await simulatedChannel({}, { hits: { ...HITS, retentionMs: 60_000 } })
     const total = (least) => `SELECT sum(n) AS total FROM hits WHERE n > ${least}`
     const phone = channel.phone()
@@ -65,7 +59,7 @@ describe('a Prefix that is full', () => {
   })
 
   it('is one that holds half the rows that it may', async () => {
-    limit('prefixRows', 10)
+    limit({ prefixRows: 10 })
     const channel = await simulatedChannel({}, { hits: HITS })
     const counts = (least) =>
       record(channel.phone(), `SELECT n, count(*) FROM hits WHERE n > ${least} GROUP BY n`)

@@ -1,6 +1,7 @@
-import { expect, it, onTestFinished } from 'vitest'
+import { expect, it } from 'vitest'
 import { LIMITS } from '../../src/limits.ts'
 import { record, until } from '../support/api.ts'
+import { limit } from '../support/limits.ts'
 import { at, TRADES, trade } from '../support/market.ts'
 import { simulatedChannel } from '../support/simulated.ts'
 
@@ -153,12 +154,6 @@ it('joiners who wait together take one turn of the Prefix, so the broadcast does
   expect(calls.read).toBeLessThanOrEqual(2)
 })
 
-function limitStepBytes(stepBytes) {
-  const usual = { ...LIMITS }
-  Object.assign(LIMITS, { stepBytes })
-  onTestFinished(() => void Object.assign(LIMITS, usual))
-}
-
 const noise = (length) => Array.from({ length }, (_, n) => ({ n, x: Math.sin(n + 1) }))
 
 it('an output too large for the air stops the queries that broadcast it, and not those that only read it', async () => {
@@ -166,7 +161,7 @@ it('an output too large for the air stops the queries that broadcast it, and not
   const phone = channel.phone()
   const raw = await record(phone, 'SELECT * FROM hits WHERE x < 2')
   const total = await record(phone, 'SELECT count(*), max(n + x) > 0 AS positive FROM hits WHERE x < 2')
-  limitStepBytes(2000)
+  limit({ stepBytes: 2000 })
   await channel.push('hits', noise(1000))
   await channel.cycle()
   await until(() => expect(raw.query.current.error?.code).toBe('limit-exceeded'))
@@ -183,7 +178,7 @@ it('the keyframes of cuts that move together are spread over steps that stay wit
   const logs = []
   for (let n = 1; n <= 5; n++)
     logs.push(await record(phone, `SELECT sum(x), count(*) FROM points WHERE n >= ${n}`))
-  limitStepBytes(20_000)
+  limit({ stepBytes: 20_000 })
   await channel.place('client-ops')
   const [prefix] = channel.world.slotsOf('prefix', channel.key)
   const { steps } = await prefix.instance.logic.produce(0)

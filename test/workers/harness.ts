@@ -1,6 +1,6 @@
 import { createScheduledController, runDurableObjectAlarm, runInDurableObject } from 'cloudflare:test'
 import { env, exports } from 'cloudflare:workers'
-import { onTestFinished } from 'vitest'
+import { onTestFinished, vi } from 'vitest'
 import worker from '../../workers/index.ts'
 import { TestChannel } from '../support/api.ts'
 
@@ -10,6 +10,11 @@ const MANUAL_PERIOD_MS = 86_400_000
 export const workerFetch = (url, init) => exports.default.fetch(url, init)
 
 export const runCron = () => worker.scheduled(createScheduledController({ cron: '* * * * *' }), env)
+
+/** The objects share this isolate, and so its `Date`. Their alarms go by the real clock. */
+export const skip = (ms) => vi.setSystemTime(Date.now() + ms)
+
+export const alarmOf = (stub) => runInDurableObject(stub, (_, { storage }) => storage.getAlarm())
 
 let channels = 0
 

@@ -4,7 +4,7 @@ import { afterEach, expect, it, vi } from 'vitest'
 import { decodeSelection } from '../../src/broadcast/decode.ts'
 import { LIMITS } from '../../src/limits.ts'
 import { ADMIN, ORIGIN, record, until } from '../support/api.ts'
-import { createChannel, tablesIn, workerFetch } from './harness.ts'
+import { alarmOf, createChannel, tablesIn, workerFetch } from './harness.ts'
 
 const HITS = { columns: { n: 'number' } }
 const LARGE = 'SELECT n FROM hits WHERE n > 5'
@@ -13,7 +13,6 @@ afterEach(() => vi.useRealTimers())
 
 const relayOf = (channel, id = 0) => env.RELAY.getByName(`${channel.key}/${id}`)
 const socketsIn = (relay) => runInDurableObject(relay, (_, state) => state.getWebSockets().length)
-const alarmOf = (relay) => runInDurableObject(relay, (_, { storage }) => storage.getAlarm())
 
 /** The WebSocket constructor, over the Worker's own fetch. */
 class Socket {

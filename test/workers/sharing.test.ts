@@ -5,16 +5,13 @@ import { LIMITS } from '../../src/limits.ts'
 import { gatewayOf } from '../../workers/http/context.ts'
 import { record, until } from '../support/api.ts'
 import { TRADES, trade } from '../support/market.ts'
-import { createChannel, runCron, tablesIn } from './harness.ts'
+import { alarmOf, createChannel, runCron, skip, tablesIn } from './harness.ts'
 
 const HOUR = 3_600_000
 const DEAR = "SELECT symbol FROM trades WHERE price > 10 AND exchange = 'NASDAQ'"
 const TOTAL = 'SELECT count(*) AS n FROM trades'
 
 afterEach(() => vi.useRealTimers())
-
-const skip = (ms) => vi.setSystemTime(Date.now() + ms)
-const alarmOf = (stub) => runInDurableObject(stub, (_, { storage }) => storage.getAlarm())
 
 async function market(settings?) {
   const channel = await createChannel(settings, { trades: TRADES })

@@ -1,8 +1,8 @@
 import { runInDurableObject } from 'cloudflare:test'
 import { env } from 'cloudflare:workers'
-import { expect, it, onTestFinished, vi } from 'vitest'
+import { expect, it, vi } from 'vitest'
 import { decodeSelection, decodeSteps } from '../../src/broadcast/decode.ts'
-import { LIMITS } from '../../src/limits.ts'
+import { limit } from '../support/limits.ts'
 import { createChannel } from './harness.ts'
 
 const HITS = { columns: { n: 'number' } }
@@ -31,9 +31,7 @@ it('a storm of requests comes to the Catalog in batches, and each has its own an
 })
 
 it('queries that differ in a constant fill sibling Prefixes, and each gets its own rows', async () => {
-  const { prefixQueries } = LIMITS
-  Object.assign(LIMITS, { prefixQueries: 8 })
-  onTestFinished(() => void Object.assign(LIMITS, { prefixQueries }))
+  limit({ prefixQueries: 8 })
   const channel = await createChannel({}, { hits: HITS })
   const conditions = range(10).flatMap((i) => [`n = ${i}`, `n > ${i}`])
   const airs = await Promise.all(

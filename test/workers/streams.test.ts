@@ -1,11 +1,12 @@
 import { evictAllDurableObjects, runDurableObjectAlarm, runInDurableObject } from 'cloudflare:test'
 import { env } from 'cloudflare:workers'
-import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest'
+import { afterEach, describe, expect, it, vi } from 'vitest'
 import { LIMITS } from '../../src/limits.ts'
 import { gatewayOf } from '../../workers/http/context.ts'
 import { record, until } from '../support/api.ts'
+import { limit } from '../support/limits.ts'
 import { at, PORTFOLIO, TRADES, trade } from '../support/market.ts'
-import { createChannel, tablesIn } from './harness.ts'
+import { alarmOf, createChannel, skip, tablesIn } from './harness.ts'
 
 const MINUTE = 60_000
 const EVENTS = '/streams/trades/events'
@@ -14,15 +15,10 @@ const NOTES = { columns: { id: 'number', note: 'text' } }
 
 afterEach(() => vi.useRealTimers())
 
-/** The objects share this isolate, and so its `Date`. Their alarms go by the real clock. */
-const skip = (ms) => vi.setSystemTime(Date.now() + ms)
-
 async function objectOf({ key }, name) {
   const { id } = await gatewayOf(env).peers.catalog(key).stream(name)
   return env.STREAM.getByName(`${key}/${id}`)
 }
-
-const alarmOf = (stub) => runInDurableObject(stub, (_, { storage }) => storage.getAlarm())
 
 /** How many rows each entry of the log has. */
 const entriesIn = (stub) =>
@@ -327,9 +323,7 @@ describe('retention', () => {
 
   it('gives way at the size limit, where unread events make publishers wait instead', async () => {
     const { channel, stream } = await retaining(NOTES)
-    const { streamBytes } = LIMITS
-    onTestFinished(() => void Object.assign(LIMITS, { streamBytes }))
-    Object.assign(LIMITS, { streamBytes: 1000 })
+    limit({ streamBytes: 1000 })
     const phone = channel.phone()
     await record(phone, 'SELECT id FROM trades')
     await channel.push('trades', { note: 'a'.repeat(600) })

@@ -1,0 +1,9 @@
+import { onTestFinished } from 'vitest'
+import { LIMITS } from '../../src/limits.ts'
+
+/** Changes some of the limits until the test ends. */
+export function limit(changes: Partial<Record<keyof typeof LIMITS, number>>): void {
+  const before = { ...LIMITS }
+  Object.assign(LIMITS, changes)
+  onTestFinished(() => void Object.assign(LIMITS, before))
+}

@@ -5,7 +5,7 @@ import { probe, type Rig } from './rig.ts'
 export type Ask = <T>(method: string, params?: object) => Promise<T>
 
 /** The inspector is attached only for this work, since code is slower under it. */
-export async function inspecting<T>({ inspectorUrl }: Rig, work: (ask: Ask) => Promise<T>): Promise<T> {
+async function inspecting<T>({ inspectorUrl }: Rig, work: (ask: Ask) => Promise<T>): Promise<T> {
   const socket = new WebSocket(inspectorUrl)
   await once(socket, 'open')
   let asked = 0

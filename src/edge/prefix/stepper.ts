@@ -1,0 +1,133 @@
+import { upstream } from '../../graph/plan.ts'
+import { EMPTY, type Operator } from '../../operators/operator.ts'
+import type { Problem } from '../../problem.ts'
+import type { Platform } from '../platform.ts'
+import { ending, missedEvents, type Payload, payloadsOf } from './air.ts'
+import { Deliveries } from './deliveries.ts'
+import type { Engine } from './engine.ts'
+import type { Intake } from './intake.ts'
+import { type Outflow, openings, outflowOf, sizesOf } from './outlets.ts'
+import { streamsFeeding } from './plan.ts'
+import type { Callees, State } from './state.ts'
+
+const STEPS_PER_CALL = 8
+
+/** Takes a Prefix's input through its operators a step at a time, and its jobs' output to their sinks. */
+export class Stepper {
+  /** Why a sink did not take the last delivery. */
+  refusal: Problem | undefined
+  readonly #platform: Platform
+  readonly #state: State
+  readonly #deliveries: Deliveries
+  readonly #wrote = new Set<number>()
+  /** The streams read whose writers are held up, until its own streams have been told. */
+  #waiting: number[] = []
+
+  constructor(platform: Platform, peers: Callees, state: State) {
+    this.#platform = platform
+    this.#state = state
+    this.#deliveries = new Deliveries(state.store, peers)
+  }
+
+  /** The streams that its jobs have written to since it was last asked. */
+  takeWritten(): number[] {
+    const wrote = [...this.#wrote]
+    this.#wrote.clear()
+    return wrote
+  }
+
+  /** Steps until there is no new input, or a sink is full. Gives true if it had to stop sooner. */
+  async catchUp(): Promise<boolean> {
+    for (let steps = 0, more = true; ; steps++) {
+      if (!(await this.#deliver()) || !more) return false
+      if (steps === STEPS_PER_CALL || this.#state.outbox.isFull) return true
+      const engine = await this.#state.running()
+      const opening =
+        this.#state.runsJobs && (await openings(engine, this.#state.head.outlets, this.#state.head))
+      if (opening && opening.deliveries.length + opening.failures.size > 0) {
+        this.#send(engine, [], opening)
+        continue
+      }
+      const now = this.#platform.now()
+      const intake = await engine.inputs.next(this.#state.head, now)
+      this.#waiting = intake.waiting
+      const isDue = engine.elements.notify(intake) || now >= (engine.clockDueAt(this.#state.head) ?? Infinity)
+      if (!intake.moved && !isDue) return false
+      await this.#step(engine, intake)
+      more = intake.more || intake.gaps.length > 0
+    }
+  }
+
+  async noteStall(cause: Error | undefined): Promise<void> {
+    if (!this.#state.runsJobs) return
+    const message = cause?.message ?? null
+    if (message !== (this.#state.store.record('stalled') ?? null))
+      this.#state.store.putRecord('stalled', message)
+    const waiting = this.#waiting.splice(0)
+    if (!cause && waiting.length === 0) return
+    const plan = this.#state.installed()
+    const heldUp = this.#state
+      .live()
+      .filter((query) => cause || streamsFeeding(plan, query).some((id) => waiting.includes(id)))
+    for (const stream of await this.#deliveries.announceDelay(plan.channel, heldUp)) this.#wrote.add(stream)
+  }
+
+  async #step(engine: Engine, intake: Intake): Promise<void> {
+    const { flows, after, gaps } = intake
+    const failures = await engine.step(flows)
+    const { payloads, oversized } = payloadsOf(engine, flows, failures)
+    const sizes = this.#state.runsJobs
+      ? sizesOf(flows)
+      : new Map(payloads.map(({ id, bytes }) => [id, bytes.length]))
+    this.#state.meters.count(flows, sizes)
+    Object.assign(this.#state.head, after, { rows: engine.rows })
+    const ends = this.#state.stop(engine, failures, oversized)
+    const going = engine.queries.filter(({ id }) => !this.#state.head.failed[id])
+    const misled = (gaps.length > 0 ? going : []).filter(
+      ({ cut, roots }) => cut && upstream(engine.graph, roots).some(({ id }) => gaps.includes(id)),
+    )
+    const segments = [...payloads, ...ends, ...misled.map(({ id }) => ending(id, missedEvents()))]
+    this.#send(engine, segments, outflowOf(engine, going, this.#state.head.outlets, intake, sizes), () => {
+      const { historic, operators } = this.#state.engine as Engine
+      for (const { id, inputs } of historic) {
+        const batches = inputs.map((input) => flows.get(input) ?? EMPTY)
+        this.#state.checkpoints.record(id, operators.get(id) as Operator, batches)
+      }
+    })
+    // Windows hold events that the log has dropped, so they would no longer agree with a keyframe.
+    if (gaps.length > 0) this.#state.engine = undefined
+  }
+
+  /** Commits a step with its deliveries, and gives up what only the queries that have now failed used. */
+  #send(
+    engine: Engine,
+    segments: Payload[],
+    { deliveries, failures }: Outflow,
+    alsoWrite?: () => void,
+  ): void {
+    const head = this.#state.head
+    for (const [id, problem] of failures) head.failed[id] = problem.toJSON()
+    const first = head.delivered + 1
+    head.delivered += deliveries.length
+    this.#state.commit([segments], () => {
+      if (engine.queries.some(({ id }) => head.failed[id])) this.#state.shed(engine)
+      for (const [i, delivery] of deliveries.entries()) this.#deliveries.add(first + i, delivery)
+      alsoWrite?.()
+    })
+  }
+
+  /** Says whether the sinks have taken all. Until they have, no more input is read. */
+  async #deliver(): Promise<boolean> {
+    if (this.#state.head.delivered === 0) return true
+    const live = new Set(this.#state.live().map(({ id }) => id))
+    const { streams, rejected, refusal } = await this.#deliveries.flush(
+      this.#state.installed().channel,
+      (id) => live.has(id),
+    )
+    for (const stream of streams) this.#wrote.add(stream)
+    this.refusal = refusal
+    if (rejected.size === 0) return !refusal
+    this.#send(await this.#state.running(), [], { deliveries: [], failures: rejected })
+    return this.#deliver()
+  }
+}

@@ -1,0 +1,112 @@
+import { Problem } from '../../problem.ts'
+import type { Platform } from '../platform.ts'
+import type { Store } from '../store.ts'
+import type { StreamDefinition } from './definition.ts'
+import { type EventTime, NO_TIME } from './event-time.ts'
+import { Holds } from './holds.ts'
+import { type Entry, Log } from './log.ts'
+import type { Writers } from './publication.ts'
+import type { Receipt } from './receipts.ts'
+import { Table } from './table.ts'
+
+export interface Head extends EventTime, Receipt {
+  cursor: number
+  /** Entries through here are past retention. Those still stored are held for windows. */
+  floor: number
+  /** No event from this time on has been dropped. Null while none has. */
+  wholeFrom: number | null
+  bytes: number
+  /** All that have ever come, and all that the log has ever been given. */
+  batches: number
+  loggedBytes: number
+  trimAt: number | null
+  /** A reader that passes this entry has missed events. */
+  gapAt: number
+  writers: Writers
+  /** The last entry from before it last turned private. */
+  publicThrough?: number
+}
+
+/** What a stream has stored, as memory holds it: its definition, its log, the head of that, and its readers. */
+export class Journal {
+  readonly log: Log
+  definition: StreamDefinition | undefined
+  head: Head
+  holds: Holds
+  readonly #platform: Platform
+  readonly #store: Store
+  #table: Table | undefined
+
+  constructor(platform: Platform, store: Store) {
+    this.#platform = platform
+    this.#store = store
+    this.log = new Log(store)
+    this.holds = new Holds(store)
+    this.definition = store.record('definition')
+    this.head = this.#storedHead()
+  }
+
+  define(definition: StreamDefinition): void {
+    this.#store.create(() => this.#store.putRecord('definition', definition))
+    if (this.definition?.schema.columns.length !== definition.schema.columns.length) this.#table = undefined
+    this.definition = definition
+  }
+
+  async erase(): Promise<void> {
+    this.definition = undefined
+    this.#table = undefined
+    await this.#store.erase()
+    this.head = this.#storedHead()
+    this.holds = new Holds(this.#store)
+  }
+
+  write(entries: Entry[], changes: Partial<Head>): void {
+    const head = { ...this.head, ...changes }
+    for (const entry of entries) {
+      this.log.put(++head.cursor, this.#platform.now(), entry)
+      head.bytes += entry.data.length
+      head.loggedBytes += entry.data.length
+    }
+    this.#store.putRecord('head', head)
+    this.head = head
+  }
+
+  /** A transaction after which memory matches storage, whether it went through or not. */
+  commit(work: () => void): void {
+    try {
+      this.#store.transaction(work)
+    } catch (error) {
+      this.head = this.#storedHead()
+      this.#table = undefined
+      throw error
+    }
+  }
+
+  #storedHead(): Head {
+    const empty = {
+      ...NO_TIME,
+      cursor: 0,
+      floor: 0,
+      wholeFrom: null,
+      bytes: 0,
+      batches: 0,
+      loggedBytes: 0,
+      trimAt: null,
+      gapAt: 0,
+      writers: [],
+      accepted: 0,
+      late: 0,
+    }
+    return { ...empty, ...this.#store.record<Head>('head') }
+  }
+
+  table(): Table {
+    this.#table ??= new Table(this.#store, this.log, this.defined(), this.head.cursor)
+    return this.#table
+  }
+
+  defined(): StreamDefinition {
+    if (!this.definition) throw new Problem('unknown-stream', 'The stream has been deleted.')
+    return this.definition
+  }
+}

@@ -8,6 +8,7 @@ import { Network } from '../client/model/network.ts'
 import { HOUR, MINUTE, SECOND, virtualChannel } from '../client/virtual.ts'
 import { Random } from '../property/random.ts'
 import { mergeOf, rss, stories } from '../support/feeds.ts'
+import { Backup } from './backup.ts'
 import {
   EVENS,
   HELD,
@@ -31,11 +32,11 @@ export class Deployment {
   log = { trades: [], quotes: [], orders: [], news: [] }
   /** The bodies that the webhook got, by call id. */
   calls = new Map()
+  backup = new Backup()
   phones = []
   watches = []
   /** What happened, for when a seed fails. */
   story = []
-  #keys = 0
   #hasSecondJob = false
 
   static async start(seed) {
@@ -108,7 +109,7 @@ export class Deployment {
   }
 
   async publish() {
-    const { random, log } = this
+    const { random, log, backup } = this
     const time = new Date(this.channel.now()).toISOString()
     const rows = random.list(1, 8, (i) => ({
       symbol: random.pick(SYMBOLS),
@@ -122,7 +123,15 @@ export class Deployment {
     for (const [stream, batch] of Object.entries(batches)) {
       // In the log first: a phone that opens during the call may or may not see them.
       log[stream].push(...batch)
-      await this.#insist('POST', `/streams/${stream}/events`, batch, { 'idempotency-key': `${this.#keys++}` })
+      const request = [
+        'POST',
+        `/streams/${stream}/events`,
+        batch,
+        { 'idempotency-key': `${backup.acknowledged}` },
+      ]
+      backup.batches.push(request)
+      await this.#insist(...request)
+      backup.acknowledged++
     }
   }
 
@@ -168,11 +177,13 @@ export class Deployment {
 
   #unlessLost = (error) => error.code === 'unavailable' || this.world.reported.push(error)
 
+  #insist = (...request) => this.insistOn(this.channel, ...request)
+
   /** As any caller should: again, for as long as the answer says that it may help. */
-  async #insist(method, path, body, headers) {
+  insistOn = async (channel, method, path, body, headers) => {
     for (let tries = 0; tries < MOST_TRIES; tries++) {
-      const response = await this.channel.request(method, path, body, headers)
-      if (response.ok || (method === 'DELETE' && response.status === 404)) return
+      const response = await channel.request(method, path, body, headers)
+      if (response.ok || (method === 'DELETE' && response.status === 404)) return response
       if (response.status !== 503) throw new Error(`${method} ${path}: ${await response.text()}`)
       await this.channel.pass(SECOND / 2)
     }

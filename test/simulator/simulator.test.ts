@@ -1,8 +1,9 @@
 // `npm run soak -- 500` runs more seeds, and `npm run soak -- 1 123` repeats one.
 import { expect, it } from 'vitest'
+import { LIMITS } from '../../src/limits.ts'
 import { MINUTE, SECOND } from '../client/virtual.ts'
 import { Deployment } from './deployment.ts'
-import { HIDDEN, LOCAL } from './model.ts'
+import { HELD, HIDDEN, HOLDINGS, LOCAL, QUERIES } from './model.ts'
 import { Witness } from './witness.ts'
 
 const SEEDS = Number(process.env.EBBCAST_SEEDS ?? 4)
@@ -33,10 +34,32 @@ function expectCalls({ calls, log }) {
   )
 }
 
+/** The export holds all that was acknowledged before it, once, whatever was on its way between objects. */
+async function expectRestored(deployment) {
+  const { channel, backup, log } = deployment
+  deployment.trouble = 0.01
+  const copy = await backup.restore(channel, deployment.insistOn)
+  deployment.trouble = 0
+  await channel.pass(3 * MINUTE)
+  const phone = channel.phone({ channel: copy.name })
+  phone.client.table('holdings', HOLDINGS).upsert(HELD)
+  const watches = QUERIES.filter(({ kind }) => kind === 'table').map((query) => ({
+    ...query,
+    phone: 'of the import',
+    live: phone.watch(query.sql),
+  }))
+  await channel.pass(5 * SECOND)
+  for (const watch of watches) expectAnswer(watch, log)
+  await channel.during(phone.client.close())
+  await copy.ok('DELETE', '')
+}
+
 async function simulate(deployment) {
   const { channel, world, random, phones } = deployment
   const witness = new Witness(channel)
+  const exportStep = random.int(1, STEPS - 1)
   for (let step = 0; step < STEPS; step++) {
+    if (step === exportStep) void deployment.backup.take(channel)
     if (step % 5 === 0) deployment.trouble = random.pick([0.005, 0.02, 0.05])
     await deployment.step()
     await witness.reread()
@@ -63,7 +86,8 @@ async function simulate(deployment) {
 
   await channel.during(Promise.all(phones.map(({ client }) => client.close())))
   await channel.ok('DELETE', '')
-  await channel.pass(MINUTE + SECOND)
+  await expectRestored(deployment)
+  await channel.pass(LIMITS.transferMs + 2 * MINUTE)
   const left = [...world.slots.values()].filter(({ kind, tables }) => kind !== 'directory' && tables > 0)
   expect(left.map(({ kind }) => kind)).toEqual([])
 }

@@ -41,16 +41,13 @@ async function withNotes(batches = 3) {
 
 /** Starts an export, and reads no more than its first line. */
 async function begun(visitor) {
-  const reader = (await visitor.request({ path: '/export' })).body
+  const chunks = (await visitor.request({ path: '/export' })).body
     .pipeThrough(new TextDecoderStream())
-    .getReader()
-  let text = (await visitor.wait(reader.read())).value
+    .values()
+  const { value: first } = await visitor.wait(chunks.next())
   return {
-    cancel: () => visitor.wait(reader.cancel()),
-    async rest() {
-      for (let read; !(read = await visitor.wait(reader.read())).done; ) text += read.value
-      return linesOf(text)
-    },
+    cancel: () => visitor.wait(chunks.return()),
+    rest: async () => linesOf(first + (await visitor.wait(Array.fromAsync(chunks))).join('')),
   }
 }
 

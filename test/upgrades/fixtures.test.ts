@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { gunzipSync } from 'node:zlib'
 import { unzipSync } from 'fflate'
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest'
-import { startDevServer } from '../../src/cli/dev-server.ts'
+import { type DevServer, startDevServer } from '../../src/cli/dev-server.ts'
 import { until, workplace } from '../cli/support.ts'
 import { MINUTE, SECOND } from '../client/virtual.ts'
 import { linesOf, virtualDeployment } from './virtual.ts'
@@ -44,7 +44,7 @@ describe.each(readdirSync(FIXTURES))('what release %s stored', (release) => {
   }
 
   describe('in workerd', () => {
-    let server
+    let server: DevServer
     const at = (name) => new Visitor({ ...server, channel: name })
     beforeAll(async () => {
       const dataDir = join(dir, release)

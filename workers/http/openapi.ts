@@ -84,11 +84,16 @@ function parametersOf({ pattern, path = {}, query, headers = {} }: Route): objec
   ]
 }
 
-function successOf({ gives = z.looseObject({}) }: Route): object {
+function successOf({ gives = z.looseObject({}), also = {} }: Route): object {
   if (gives === 101) return { 101: { description: 'The WebSocket is open.' } }
   if (gives === 204) return { 204: { description: 'It is done.' } }
-  const content = gives instanceof z.ZodType ? { 'application/json': gives } : gives
-  return { 200: { description: 'Success.', content: contentOf(content) } }
+  const content = contentOf(gives instanceof z.ZodType ? { 'application/json': gives } : gives)
+  return Object.fromEntries(
+    Object.entries({ 200: 'Success.', ...also }).map(([status, description]) => [
+      status,
+      status === '304' ? { description } : { description, content },
+    ]),
+  )
 }
 
 function contentOf(content: Content): object {

@@ -36,6 +36,8 @@ export interface Declaration<Path extends Parts = Parts, Query = unknown, Body =
   uploadBytes?: number
   /** A schema for JSON, other content, or a status that has no body. By default, a JSON object. */
   gives?: z.ZodType | Content | 101 | 204
+  /** Other statuses of success, with what they mean. */
+  also?: Record<number, string>
   /** Runs between the guard and the handler. */
   use?: MiddlewareHandler<AppEnv>
 }

@@ -49,6 +49,7 @@ archive.post(
     }),
     upload: { [EXPORT_TYPE]: null },
     gives: z.object({ import: z.string(), done: z.boolean() }),
+    also: { 202: 'The part is taken, and more must follow.' },
   },
   async (c, { path, query }) => {
     const incarnation = query.import ?? newIncarnation()

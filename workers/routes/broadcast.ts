@@ -94,7 +94,8 @@ broadcast.get(
     cached: true,
     path: { incarnation, number: digits },
     query: cycleQuery,
-    headers: { Range: 'One range of a whole cycle, which is answered with 206' },
+    headers: { Range: 'One range of a whole cycle' },
+    also: { 206: 'The range that was asked for.' },
     gives: BINARY,
   },
   async (c, { path: { incarnation, number }, query }) => {

@@ -107,7 +107,8 @@ pipes.get(
     summary: "Run a pipe. The rest of the query string is the pipe's parameters",
     needs: 'listen',
     query: runQuery,
-    headers: { 'If-None-Match': 'With the last ETag, the answer is 304 if nothing has changed' },
+    headers: { 'If-None-Match': 'The ETag of the last answer' },
+    also: { 304: 'Nothing has changed.' },
     gives: {
       'application/json': answers.run,
       'text/csv': null,

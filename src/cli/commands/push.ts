@@ -47,8 +47,7 @@ ${SERVER_HELP}
 ${READER_HELP}
 
 Example:
-  ebbcast push node_modules/vega-datasets/data/flights-20k.json \\
-    --channel travel --stream flights --create --time date --sort`,
+  ebbcast push flights.csv --channel travel --stream flights --create --time date --sort`,
 
   async run(args) {
     const { values, positionals } = parse(args, {

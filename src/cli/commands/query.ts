@@ -23,7 +23,7 @@ ${READER_HELP}
 
 Example:
   ebbcast query "SELECT window_end, avg(delay) AS delay FROM flights GROUP BY tumble(interval '7 days')" \\
-    --stream flights=node_modules/vega-datasets/data/flights-20k.json --time flights.date`,
+    --stream flights=flights.csv --time flights.date`,
 
   async run(args) {
     const { values, positionals } = parse(args, {

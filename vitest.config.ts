@@ -1,4 +1,6 @@
+import { globSync, readFileSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
+import { join } from 'node:path'
 import { cloudflareTest } from '@cloudflare/vitest-plugin'
 import { defineConfig } from 'vitest/config'
 import { entryFiles } from './src/cli/package.ts'
@@ -10,6 +12,19 @@ process.env.WRANGLER_SEND_ERROR_REPORTS = 'false'
 // Generous, because a timeout here only ends a hang: no test measures speed.
 const testTimeout = 120_000
 
+const inNode = {
+  setupFiles: ['test/support/setup.ts'],
+  unstubEnvs: true,
+  unstubGlobals: true,
+  testTimeout,
+  hookTimeout: testTimeout,
+}
+
+/** A file that mocks a module cannot share its modules with others. */
+const mocking = globSync('test/**/*.test.ts', { cwd: import.meta.dirname })
+  .filter((file) => readFileSync(join(import.meta.dirname, file), 'utf8').includes('vi.mock('))
+  .map((file) => file.replaceAll('\\', '/'))
+
 export default defineConfig({
   resolve: { alias: entryFiles() },
   test: {
@@ -18,20 +33,15 @@ export default defineConfig({
     projects: [
       {
         test: {
+          ...inNode,
           name: 'node',
           include: ['test/**/*.test.ts'],
-          exclude: [
-            'test/workers/**',
-            'test/corpus/**',
-            'test/browser/**',
-            'test/package/**',
-            'test/docs/**',
-            'test/stress/**',
-          ],
-          testTimeout,
-          hookTimeout: testTimeout,
+          exclude: ['test/{workers,corpus,browser,package,docs,stress}/**', ...mocking],
+          // Loading the source anew for each file would take a third of the time.
+          isolate: false,
         },
       },
+      { test: { ...inNode, name: 'mocking', include: mocking } },
       {
         plugins: [
           cloudflareTest({

@@ -10,7 +10,7 @@ import { simulatedChannel } from '../support/simulated.ts'
 
 export const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000]
 /** Each way, between a phone and the edge. */
-export const LATENCY_MS = 20
+const LATENCY_MS = 20
 
 export const delay = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
 

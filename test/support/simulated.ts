@@ -1,15 +1,9 @@
-import { onTestFinished, vi } from 'vitest'
+import { onTestFinished } from 'vitest'
 import { createGateway } from '../../src/edge/gateway/gateway.ts'
 import { app } from '../../workers/app.ts'
 import { ADMIN, TestChannel } from './api.ts'
 import { simulatedSockets } from './sockets.ts'
 import { World } from './world.ts'
-
-vi.mock('../../workers/http/context.ts', () => ({
-  gatewayOf: (env) => env.gateway,
-  channelOf: (c) => c.req.param('channel'),
-  connectSocket: (_, key, seat, wish) => Response.json({ key, seat, wish }),
-}))
 
 class SimulatedChannel extends TestChannel {
   /** Lets the Disseminator do all that it has to, then waits for the phones. */

@@ -29,7 +29,7 @@ import { Sources } from './sources.ts'
 import { Taps } from './taps.ts'
 
 /** How often a result that reads now() is brought up to date when nothing else happens. */
-export const CLOCK_STEP_MS = 10_000
+const CLOCK_STEP_MS = 10_000
 
 /**
  * The running operators of a plan's queries. It runs those that a cut has sent to phones as well:

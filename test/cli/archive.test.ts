@@ -3,12 +3,13 @@ import { once } from 'node:events'
 import { readdirSync, readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
 import { gzipSync } from 'node:zlib'
 import { expect, it, onTestFinished } from 'vitest'
 import { lineOf } from '../../src/edge/archive/file.ts'
-import { workplace } from './support.ts'
+import { until, workplace } from './support.ts'
 
-const { run, write, dir } = workplace()
+const { run, start, write, dir } = workplace()
 const HEADER = lineOf({
   ebbcastExport: 1,
   export: 'x',
@@ -18,9 +19,13 @@ const HEADER = lineOf({
   typesInUse: [],
   objects: [],
 })
+const END = lineOf({ end: true, export: 'x' })
 
-async function answering(body, type = 'application/x-ndjson') {
-  const server = createServer((_, response) => response.writeHead(200, { 'content-type': type }).end(body))
+const answering = (body, type = 'application/x-ndjson') =>
+  serving((_, response) => response.writeHead(200, { 'content-type': type }).end(body))
+
+async function serving(listener) {
+  const server = createServer(listener)
   await once(server.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => void server.close().closeAllConnections())
   return {
@@ -46,7 +51,42 @@ it.each([
   expect(readdirSync(dir).filter((name) => name.startsWith('backup'))).toHaveLength(1)
 })
 
+it('an export that is stopped leaves no part of a file, and does not pass for a success', async () => {
+  const stalling = await serving((_, response) =>
+    response.writeHead(200, { 'content-type': 'application/x-ndjson' }).write(HEADER),
+  )
+  const files = () => readdirSync(dir).filter((name) => name.startsWith('stopped'))
+  const running = start(['export', 'stopped.ndjson', '--channel', 'c'], stalling)
+  await until(() => expect(files()).toHaveLength(1))
+  await running.stop('SIGINT')
+  expect([running.child.signalCode, files()]).toEqual(['SIGINT', []])
+})
+
+it('export refuses --json without a file', async () => {
+  const { code, stderr } = await run(['export', '--json', '--channel', 'c'], await answering(END))
+  expect([code, stderr]).toEqual([2, expect.stringContaining('--json needs a FILE')])
+})
+
+it('import reads UTF-16, and sends many small lines in several parts', async () => {
+  const pages = Array.from({ length: 150 }, (_, i) =>
+    lineOf({ object: `stream/${i + 1}`, export: 'x', number: 0, rows: { t: [['é☂']] } }),
+  )
+  const file = Buffer.concat([HEADER, ...pages, END]).toString()
+  write('windows', Buffer.from(`\ufeff${file.replaceAll('\n', '\r\n')}`, 'utf16le'))
+  const parts = []
+  const server = await serving(async (request, response) => {
+    parts.push((await text(request)).trim().split(/\r?\n/))
+    const done = parts.at(-1).at(-1).startsWith('{"end"')
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ import: 'i', done }))
+  })
+  expect(await run(['import', 'windows'], server)).toMatchObject({ code: 0 })
+  expect(parts.map((lines) => lines.length)).toEqual([1, 100, 51])
+  expect(parts.flat()).toEqual(file.trim().split('\n'))
+})
+
 it.each([
+  ['is empty', '', 'It is empty'],
+  ['holds two exports', Buffer.concat([HEADER, END, HEADER, END]), 'only one export'],
   ['has no last line', HEADER, 'It is cut short'],
   ['is half of a compressed one', gzipSync(HEADER).subarray(0, 40), 'damaged or cut short'],
   ['is a CSV', 'a,b\n1,2\n', 'not JSON'],

@@ -1,4 +1,4 @@
-import { createWriteStream } from 'node:fs'
+import { createWriteStream, rmSync } from 'node:fs'
 import { rename, rm, stat } from 'node:fs/promises'
 import { PassThrough, type Writable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
@@ -10,6 +10,8 @@ import { type Command, parse, refuseExtra, UsageError } from '../command.ts'
 import { linesIn } from '../export-lines.ts'
 import { bytesText, print, printJson, systemReason } from '../output.ts'
 
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
+
 export const exportChannel: Command = {
   summary: 'Save all that a channel stores to a file',
   help: `Usage: ebbcast export [FILE] --channel C
@@ -20,7 +22,7 @@ state, pipes and jobs. The file holds private streams and webhooks' secrets too.
 A FILE that ends in .gz is compressed. It is replaced only once the export is whole. Without one, the
 export goes to standard output.
 
-  --json               Print {"channel", "file", "bytes"}
+  --json               With a FILE, print {"channel", "file", "bytes"}
 ${SERVER_HELP}
 
 Example:
@@ -30,6 +32,10 @@ Example:
     const { values, positionals } = parse(args, { ...SERVER_FLAGS, json: { type: 'boolean' } })
     const [file = '-', ...extra] = positionals
     refuseExtra(extra)
+    if (file === '-' && values.json)
+      throw new UsageError(
+        '--json needs a FILE, since without one the export itself goes to standard output.',
+      )
     const api = new ChannelApi(targetOf(values))
     if (file === '-' && process.stdout.isTTY)
       throw new UsageError('Name a file, or pipe the export to a program.')
@@ -65,6 +71,12 @@ async function save(lines: AsyncGenerator<string>, file: string): Promise<void> 
     () => false,
   )
   const partial = isDevice ? file : `${file}.${process.pid}.partial`
+  // The signal is sent again, so that whoever ran the command sees that it did not finish.
+  const abandon = (signal: NodeJS.Signals): void => {
+    rmSync(partial, { force: true })
+    process.kill(process.pid, signal)
+  }
+  if (!isDevice) for (const signal of STOP_SIGNALS) process.once(signal, abandon)
   try {
     const out: Writable = createWriteStream(partial, { mode: 0o600, flush: !isDevice })
     await pipeline(lines, file.endsWith('.gz') ? createGzip() : new PassThrough(), out)

@@ -10,6 +10,8 @@ import { print, printJson, systemReason } from '../output.ts'
 
 /** A part ends before the line that would take it past this, which keeps it within a request's body. */
 const PART_BYTES = 4_000_000
+/** A line may start an object, and they are taken one by one, so this keeps a part within a request's time. */
+const PART_LINES = 100
 
 export const importChannel: Command = {
   summary: 'Make a channel from an export',
@@ -33,7 +35,8 @@ Example:
     const server = serverOf(values)
     if (file === '-' && process.stdin.isTTY) throw new UsageError('Name a file, or pipe one in.')
     const lines = linesIn(bytesOf(file))
-    const { value: first = '{}' } = await lines.next()
+    const { value: first } = await lines.next()
+    if (first === undefined) throw invalidExport('It is empty.')
     const header = readLine(first)
     if (!('ebbcastExport' in header)) throw invalidExport('Its first line is missing.')
 
@@ -59,8 +62,9 @@ async function* bytesOf(file: string): AsyncGenerator<Uint8Array> {
       yield first
       yield* chunks
     })()
-    // No JSON begins with the first byte of gzip's mark.
-    yield* first[0] === 0x1f ? pipeline(Readable.from(all), createGunzip(), () => undefined) : all
+    // No JSON begins with the first byte of gzip's mark, or of the one that Windows PowerShell's > writes.
+    if (first[0] === 0x1f) yield* pipeline(Readable.from(all), createGunzip(), () => undefined)
+    else yield* first[0] === 0xff ? fromUtf16(all) : all
   } catch (error) {
     const fault = error as NodeJS.ErrnoException
     if (fault.code?.startsWith('Z_')) throw invalidExport(`It is damaged or cut short (${fault.message}).`)
@@ -68,17 +72,26 @@ async function* bytesOf(file: string): AsyncGenerator<Uint8Array> {
   }
 }
 
+async function* fromUtf16(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const decoder = new TextDecoder('utf-16le')
+  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }))
+}
+
+/** The part with the last line, which makes the channel, is given only if nothing follows it. */
 async function* inParts(lines: AsyncIterable<string>): AsyncGenerator<string> {
-  let [part, bytes] = ['', 0]
+  let part: string[] = []
+  let bytes = 0
   for await (const line of lines) {
+    if (part.at(-1)?.startsWith('{"end":'))
+      throw invalidExport('It goes on after its last line. A file can hold only one export.')
     const size = Buffer.byteLength(line)
-    if (part && bytes + size > PART_BYTES) {
-      yield part
-      part = ''
+    if (part.length === PART_LINES || (part.length > 0 && bytes + size > PART_BYTES)) {
+      yield part.join('\n')
+      part = []
       bytes = 0
     }
-    part += `${line}\n`
+    part.push(line)
     bytes += size
   }
-  if (part) yield part
+  if (part.length > 0) yield part.join('\n')
 }

@@ -94,7 +94,9 @@ export function readLine(text: string): Line {
     )
   }
   if (crc !== undefined && crc !== checksumOf(JSON.stringify(line)))
-    throw invalidExport(`The line that begins ${text.slice(0, 40)} does not match its checksum.`)
+    throw invalidExport(
+      `The line that begins ${text.slice(0, 40)} does not match its checksum, so it was edited, damaged or saved in another encoding.`,
+    )
   if (crc === undefined || !LINE.safeParse(line).success)
     throw invalidExport('It has a line that "ebbcast export" did not write.')
   return line as unknown as Line

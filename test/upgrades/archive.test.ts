@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { lineOf, readLine } from '../../src/edge/archive/file.ts'
 import { LIMITS } from '../../src/limits.ts'
-import { MINUTE, SECOND } from '../client/virtual.ts'
+import { delay, MINUTE, SECOND } from '../client/virtual.ts'
 import { VISIT } from './sample.ts'
 import { linesOf, virtualDeployment } from './virtual.ts'
 import { calledFor } from './visitor.ts'
@@ -161,6 +161,20 @@ describe('an export', () => {
     world.interfere = ({ slot, method }) =>
       void (method === 'releaseFromExport' && slot.kind === 'stream' && slot.evict())
     expect(await original.problem({ path: '/export' })).toMatchObject({ code: 'unavailable' })
+    expect(copies(deployment)).toEqual([])
+    expect(await count(original)).toBe(20)
+  })
+
+  it('that takes too long to copy says so, with a code that is not retried', async () => {
+    const deployment = await withNotes(1)
+    const { world, original, count } = deployment
+    world.interfere = async ({ slot, method, when }) => {
+      if (method === 'holdForExport' && slot.kind === 'stream' && when === 'before') await delay(16 * SECOND)
+    }
+    expect(await original.problem({ path: '/export' })).toMatchObject({
+      code: 'limit-exceeded',
+      detail: expect.stringContaining('15 seconds'),
+    })
     expect(copies(deployment)).toEqual([])
     expect(await count(original)).toBe(20)
   })

@@ -2,7 +2,7 @@ import type { Clock } from '../../clock.ts'
 import type { Peers } from '../peers.ts'
 
 /** An export that has not come back by then is taken to have died. */
-const MOST_CLOSED_MS = 15_000
+export const MOST_CLOSED_MS = 15_000
 
 type Callee = Record<string, (...args: unknown[]) => Promise<unknown>>
 

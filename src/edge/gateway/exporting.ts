@@ -5,6 +5,7 @@ import { formatTimestamp } from '../../values.ts'
 import { VERSION } from '../../version.ts'
 import { type Bookmark, FIRST_PAGE } from '../archive/copy.ts'
 import { EXPORT_FORMAT, type Header, lineOf } from '../archive/file.ts'
+import { MOST_CLOSED_MS } from '../archive/gate.ts'
 import { archiveOf, FIRST_MEMBERS, type Member } from '../archive/members.ts'
 import type { Transfer } from '../archive/transfers.ts'
 import type { Peers } from '../peers.ts'
@@ -21,7 +22,7 @@ export async function exportChannel(
 ): Promise<AsyncGenerator<Uint8Array>> {
   const transfer: Transfer = { id, channel: channel.key, objects: FIRST_MEMBERS }
   try {
-    const objects = await copyTogether(peers, transfer)
+    const objects = await copyTogether(peers, clock, transfer)
     const { revision: _revision, signing: _signing, ...settings } = channel.settings
     const header = {
       ebbcastExport: EXPORT_FORMAT,
@@ -47,8 +48,9 @@ export async function endExport(peers: Peers, { id, channel, objects }: Transfer
 }
 
 /** Gives the objects that had anything to copy. */
-async function copyTogether(peers: Peers, transfer: Transfer): Promise<Member[]> {
+async function copyTogether(peers: Peers, clock: Clock, transfer: Transfer): Promise<Member[]> {
   const { id, channel } = transfer
+  const began = clock.now()
   const copied: Member[] = []
   const hold = async (objects: Member[]): Promise<Member[]> => {
     await peers.directory().noteTransfer(transfer)
@@ -67,6 +69,14 @@ async function copyTogether(peers: Peers, transfer: Transfer): Promise<Member[]>
     throw error
   }
   if ((await release()).every(Boolean)) return copied
+  // Not `unavailable`, which callers retry: each attempt would pause the channel for as long again.
+  if (clock.now() - began >= MOST_CLOSED_MS) {
+    throw new Problem(
+      'limit-exceeded',
+      `The channel's ${transfer.objects.length} objects could not all be copied in the ${MOST_CLOSED_MS / 1000} seconds ` +
+        'that an export may pause it. Try again when it is less busy, or has fewer streams and queries.',
+    )
+  }
   throw new Problem('unavailable', 'A part of the channel restarted while it was being copied. Try again.')
 }
 

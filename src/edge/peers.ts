@@ -20,9 +20,12 @@ export interface ChannelRef {
   incarnation: string
 }
 
-/** 64 random bits, kept short because every cycle's URL has them. */
+/**
+ * 48 random bits, kept short because every token and every cycle's URL has them. They need only differ among the
+ * channels that have had one name: after 10,000 of those, the odds of any repeat are 1 in 5 million.
+ */
 export function newIncarnation(): string {
-  return crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)
+  return BigInt.asUintN(48, crypto.getRandomValues(new BigUint64Array(1))[0]).toString(36)
 }
 
 export function keyOf({ name, incarnation }: ChannelRef): ChannelKey {

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs'
+import { systemReason, warn } from './output.ts'
 
 const PARENT_CHECK_MS = 250
 
@@ -8,8 +9,9 @@ let stop = (): void => process.exit()
 export function endQuietlyOnClosedPipe(): void {
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', (error: NodeJS.ErrnoException) => {
-      if (error.code !== 'EPIPE') throw error
-      stop()
+      if (error.code === 'EPIPE') return stop()
+      if (stream === process.stdout) warn(`The output cannot be written: ${systemReason(error)}.`)
+      process.exit(1)
     })
   }
 }

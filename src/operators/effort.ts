@@ -3,7 +3,8 @@
 import type { Expr, PlanNode } from '../graph/plan.ts'
 import { Problem } from '../problem.ts'
 import type { Call, Evaluate } from './expression.ts'
-import { isOnText, READ_UNITS, unitsACharacter, unitsOf } from './weights.ts'
+import { JSON_FUNCTIONS } from './json.ts'
+import { isOnText, likeUnits, READ_UNITS, unitsACharacter, unitsOf } from './weights.ts'
 
 /** With expressions no heavier than this, an operator's rows bound its work, and only its text is counted. */
 const LIGHT_UNITS = 64
@@ -16,14 +17,20 @@ export interface Effort {
   text: number
 }
 
+export interface Allowance extends Effort {
+  /** Whose it is, and why it is less than the whole, for the message to a query that passes it. */
+  spec?: PlanNode['spec']
+  reason?: string
+}
+
 export class Meter implements Effort {
   work = 0
   text = 0
-  readonly #most: Effort
+  readonly #most: Allowance
   readonly #check: ((meter: Meter) => void) | undefined
   #checkAt: number
 
-  constructor(most: Effort, check?: (meter: Meter) => void) {
+  constructor(most: Allowance, check?: (meter: Meter) => void) {
     this.#most = most
     this.#check = check
     this.#checkAt = Math.min(most.work, CHECK_UNITS)
@@ -32,19 +39,23 @@ export class Meter implements Effort {
   spend(units: number): void {
     this.work += units
     if (this.work <= this.#checkAt) return
-    if (this.work > this.#most.work) throw tooCostly(`took more than ${this.#most.work} units of work`)
+    if (this.work > this.#most.work)
+      throw tooCostly(`took more than ${this.#most.work} units of work`, this.#most)
     this.#checkAt = Math.min(this.#most.work, this.work + CHECK_UNITS)
     this.#check?.(this)
   }
 
   make(characters: number): void {
     this.text += characters
-    if (this.text > this.#most.text) throw tooCostly(`made more than ${this.#most.text} characters of text`)
+    if (this.text > this.#most.text)
+      throw tooCostly(`made more than ${this.#most.text} characters of text`, this.#most)
   }
 }
 
 /** Operators never wait, so one is enough. */
 let current: Meter | undefined
+/** The JSON functions keep the last document that they parsed. */
+let lastParsed = ''
 
 /** Charges `meter` for the metered expressions that `work` runs. It throws once that is used up. */
 export function metering<T>(meter: Meter, work: () => T): T {
@@ -75,28 +86,56 @@ export function meteredNode(node: PlanNode): PlanNode {
 export function metered(expr: Expr, isHeavy = unitsOf(expr) > LIGHT_UNITS): Expr {
   const inner = withTextCounted(expr, isHeavy)
   const charged = isHeavy ? charging(inner, unitsOf(expr)) : inner
-  if (!hasTextCall(expr)) return charged
-  return around(charged, (evaluate) => (row) => {
-    const value = evaluate(row)
-    if (typeof value === 'string') current?.make(value.length)
-    return value
-  })
+  return hasTextCall(expr) ? onText(charged, (value) => current?.make(value.length)) : charged
 }
 
 /** `units` is what its caller spends on each character of its value. A heavy expression may compare a column often. */
 function withTextCounted(expr: Expr, isHeavy: boolean, units?: number): Expr {
   const isCounted = units !== undefined || ('col' in expr ? isHeavy : isOnText(expr))
-  const inner =
-    'fn' in expr
-      ? { ...expr, args: expr.args.map((arg, i) => withTextCounted(arg, isHeavy, unitsACharacter(expr, i))) }
-      : expr
+  const inner = 'fn' in expr ? { ...expr, args: countedArgs(expr, isHeavy) } : expr
   return isCounted ? byLength(inner, units ?? READ_UNITS) : inner
 }
 
+function countedArgs({ fn, args }: Call, isHeavy: boolean): Expr[] {
+  const units = unitsACharacter(fn)
+  const counted = (arg: Expr): Expr => withTextCounted(arg, isHeavy, units)
+  const [first, ...rest] = args
+  if (fn === 'like') return byPattern(first, [withTextCounted(first, isHeavy, 0), ...rest.map(counted)])
+  if (fn in JSON_FUNCTIONS && fn !== 'text_to_json')
+    return [byDocument(withTextCounted(first, isHeavy, 0), units as number), ...rest.map(counted)]
+  return args.map(counted)
+}
+
+/** The arguments of a LIKE over `source`. Its pattern may come from a row, and is evaluated after its text. */
+function byPattern(source: Expr, [text, pattern, ...rest]: Expr[]): Expr[] {
+  let length = 0
+  let last = { pattern: '', units: 1 }
+  const noteLength = (value: string): void => {
+    length = value.length
+  }
+  const spend = (value: string): void => {
+    if (value !== last.pattern) last = { pattern: value, units: likeUnits(source, value) }
+    current?.spend(length * last.units)
+    length = 0
+  }
+  return [onText(text, noteLength), onText(pattern, spend), ...rest]
+}
+
+function byDocument(expr: Expr, units: number): Expr {
+  return onText(expr, (value) => {
+    current?.spend(value.length * (value === lastParsed ? READ_UNITS : units))
+    lastParsed = value
+  })
+}
+
 function byLength(expr: Expr, units: number): Expr {
+  return units === 0 ? expr : onText(expr, (value) => current?.spend(value.length * units))
+}
+
+function onText(expr: Expr, note: (value: string) => void): Expr {
   return around(expr, (evaluate) => (row) => {
     const value = evaluate(row)
-    if (typeof value === 'string') current?.spend(value.length * units)
+    if (typeof value === 'string') note(value)
     return value
   })
 }
@@ -128,10 +167,29 @@ function mapExprs(value: unknown, role: string, map: (expr: Expr, role: string) 
   return Object.fromEntries(members.map(([name, member]) => [name, mapExprs(member, name, map)]))
 }
 
-export function tooCostly(what: string): Problem {
-  return new Problem(
-    'limit-exceeded',
-    `The query was stopped. In one step an operator of it ${what}. ` +
-      'Filter its input first, join by equal keys, or compute less for each row.',
-  )
+const PARTS: Record<string, string> = {
+  filter: 'WHERE',
+  project: 'SELECT list',
+  aggregate: 'aggregation',
+  'window-aggregate': 'window',
+  'top-k': 'ORDER BY',
+  pair: 'join',
+  expire: 'range of time',
+}
+
+/** An operator as the author of its SQL knows it. */
+export function partOf({ op }: PlanNode['spec']): string {
+  return PARTS[op] ?? op
+}
+
+export function tooCostly(what: string, { spec, reason }: Omit<Allowance, keyof Effort>): Problem {
+  const sentences = [`In one step its ${spec ? partOf(spec) : 'operator'} ${what}.`, reason, adviceFor(spec)]
+  return new Problem('limit-exceeded', `The query was stopped. ${sentences.filter(Boolean).join(' ')}`)
+}
+
+function adviceFor(spec?: PlanNode['spec']): string {
+  if (spec && 'rightWidth' in spec) return 'Filter its inputs first, join by equal keys, or select less.'
+  if (spec && 'slideMs' in spec && spec.slideMs < spec.sizeMs)
+    return 'Use a longer slide or fewer groups, or compute less for each row.'
+  return 'Filter by a cheaper condition first, or compute less for each row.'
 }

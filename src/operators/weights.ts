@@ -1,12 +1,13 @@
 // What expressions cost, in units of about one addition for one row. The weights are rough: they need only keep
 // the slowest function within a few times the quickest.
 import type { Expr } from '../graph/plan.ts'
-import type { Call } from './expression.ts'
 import { FUNCTIONS } from './functions.ts'
 import { JSON_FUNCTIONS } from './json.ts'
 
 /** For a character that is only copied or compared. */
 export const READ_UNITS = 1 / 8
+/** A LIKE gives up after this many steps a character. */
+const MOST_PASSES = 100
 
 const each = (names: string[], units: number): Record<string, number> =>
   Object.fromEntries(names.map((name) => [name, units]))
@@ -39,13 +40,27 @@ export function isOnText(expr: Expr): boolean {
   return 'fn' in expr && expr.fn in A_CHARACTER
 }
 
-export function unitsACharacter({ fn, args: [text, pattern] }: Call, argument: number): number | undefined {
-  if (fn !== 'like' || argument > 0) return A_CHARACTER[fn]
-  // Each character of a pattern may go over a text that repeats itself, as one that the query makes can.
-  const passes = Math.min('lit' in pattern ? String(pattern.lit).length : 100, 100)
-  return isStored(text) ? Math.max(1, passes / 4) : passes
+export function unitsACharacter(fn: string): number | undefined {
+  return A_CHARACTER[fn]
+}
+
+/**
+ * For each character of a LIKE's text. The matches that are tried overlap only where the pattern repeats a character
+ * or has `_`. To make them all do so takes a text that repeats itself, as one that the query makes can.
+ */
+export function likeUnits(text: Expr, pattern: string): number {
+  const counts = new Map<string, number>()
+  let most = 0
+  for (const character of pattern) {
+    const count = (counts.get(character) ?? 0) + 1
+    counts.set(character, count)
+    if (character !== '_') most = Math.max(most, count)
+  }
+  const passes = Math.min(most + (counts.get('_') ?? 0), MOST_PASSES)
+  return Math.max(1, isStored(text) ? passes / 4 : passes)
 }
 
 function isStored(expr: Expr): boolean {
-  return 'fn' in expr ? ['lower', 'upper'].includes(expr.fn) && isStored(expr.args[0]) : 'col' in expr
+  if (!('fn' in expr)) return 'col' in expr
+  return ['lower', 'upper', 'json_path_text'].includes(expr.fn) && isStored(expr.args[0])
 }

@@ -88,6 +88,23 @@ describe('a costly query, under a cap on memory and time', () => {
     await expectNeighbourServed(channel, neighbour)
   })
 
+  it('cannot fill the heap as many queries whose states are each small', async () => {
+    const { channel, neighbour } = await start()
+    const phones = [channel.phone(), channel.phone()]
+    const sql = (i) =>
+      `SELECT count(*) AS n FROM (SELECT n, sum(n + ${i}) AS t ${FROM} GROUP BY n) g WHERE t >= 0`
+    const all = await Promise.all(range(160, (i) => record(phones[i % 2], sql(i + 1))))
+    for (let n = 250; n <= 3000; n += 250) {
+      await channel.push('hits', hits.slice(n - 250, n))
+      await until(() => expect(neighbour.query.current.rows).toMatchObject([{ n }]))
+    }
+    const going = () => all.filter(({ query }) => query.current.error?.code !== 'limit-exceeded')
+    await until(() => {
+      for (const { query } of going()) expect(query.current.rows).toEqual([{ n: 3000 }])
+    })
+    expect(going().length).toBeGreaterThan(30)
+  })
+
   it('cannot hold up a step by coming a hundred times', async () => {
     const { channel, neighbour } = await start()
     const phone = channel.phone()

@@ -2,7 +2,14 @@ import type { PlanNode } from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
 import type { Apply, Operators } from '../../operators/dataflow.ts'
 import { createEdgeOperator } from '../../operators/edge.ts'
-import { type Effort, Meter, meteredNode, metering, tooCostly } from '../../operators/effort.ts'
+import {
+  type Allowance,
+  type Effort,
+  Meter,
+  meteredNode,
+  metering,
+  tooCostly,
+} from '../../operators/effort.ts'
 import {
   type Batch,
   checkStepRows,
@@ -19,6 +26,8 @@ export type Failures = Map<number, Problem>
 
 /** A step may take this many operators' worth of work, and of text, before its operators get less. */
 const STEP_TURNS: Effort = { work: 4, text: 2 }
+/** In all the steps of a replay, one operator may take this many times its own before it gets less. */
+const REPLAY_TURNS: Effort = { work: 10, text: 2 }
 /** What an operator may always take: enough for any ordinary query. */
 const MODEST = { base: 100_000, workARow: 50, timesItsInput: 2 }
 /** Of putting one pane's group into one window. */
@@ -50,7 +59,7 @@ export function createBounded(node: PlanNode, openAt?: number): Operator | undef
       )
       if (spec.op === 'project') checkStepRows(rows.length, options, 'SELECT')
       const output = operator.step(inputs)
-      if (repeats) checkText(output)
+      if (repeats) checkText(output, spec)
       return output
     },
   }
@@ -62,7 +71,10 @@ export function createBounded(node: PlanNode, openAt?: number): Operator | undef
  */
 export class Budget {
   readonly failures: Failures = new Map()
-  readonly #spent: Effort = { work: 0, text: 0 }
+  /** The step under way, with the nodes that have had their turn in it. */
+  #step = { work: 0, text: 0, nodes: new Set<number>() }
+  /** By node id, over all the steps. */
+  readonly #spent = new Map<number, Effort>()
   readonly #operators: number
 
   constructor(operators: number) {
@@ -77,15 +89,22 @@ export class Budget {
       footprint?.check(text - counted + more)
       counted = text
     }
-    const meter = new Meter(this.#allowance(inputs), footprint && weigh)
+    // A node runs once in a step, so its next turn is in the replay's next.
+    if (this.#step.nodes.has(node.id)) this.#step = { work: 0, text: 0, nodes: new Set() }
+    this.#step.nodes.add(node.id)
+    const own = this.#spent.get(node.id) ?? { work: 0, text: 0 }
+    this.#spent.set(node.id, own)
+    const meter = new Meter(this.#allowance(inputs, node, own), footprint && weigh)
     try {
       meter.spend(MERGE_UNITS * mergesDue(operator, inputs[0], node))
       const output = metering(meter, () => operator.step(inputs))
       if (footprint) weigh(meter, bytesIn(inputs))
-      this.#spent.text += meter.text
+      this.#step.text += meter.text
+      own.text += meter.text
       return output
     } finally {
-      this.#spent.work += meter.work
+      this.#step.work += meter.work
+      own.work += meter.work
     }
   }
 
@@ -129,9 +148,11 @@ export class Budget {
     return Math.round(Math.max(...shares) * LIMITS.prefixRows)
   }
 
-  #allowance(inputs: Batch[]): Effort {
-    const whole = { work: LIMITS.operatorWork, text: LIMITS.operatorText }
-    const isLeft = (unit: keyof Effort): boolean => this.#spent[unit] < STEP_TURNS[unit] * whole[unit]
+  #allowance(inputs: Batch[], { spec }: PlanNode, own: Effort): Allowance {
+    const whole = { work: LIMITS.operatorWork, text: LIMITS.operatorText, spec }
+    const hasOwn = (unit: keyof Effort): boolean => own[unit] < REPLAY_TURNS[unit] * whole[unit]
+    const isLeft = (unit: keyof Effort): boolean =>
+      hasOwn(unit) && this.#step[unit] < STEP_TURNS[unit] * whole[unit]
     if (isLeft('work') && isLeft('text')) return whole
     const rows = inputs.reduce((sum, input) => sum + input.rows.length, 0)
     const modest = MODEST.base + MODEST.timesItsInput * bytesIn(inputs)
@@ -139,7 +160,11 @@ export class Budget {
       const part = Math.floor(whole[unit] / this.#operators)
       return isLeft(unit) ? whole[unit] : Math.min(whole[unit], Math.max(part, least))
     }
-    return { work: less('work', modest + MODEST.workARow * rows), text: less('text', modest) }
+    const reason =
+      hasOwn('work') && hasOwn('text')
+        ? 'It had less than usual, because other queries on its stream had taken much.'
+        : "It had less than usual, because it had taken much to catch up on its stream's past events."
+    return { work: less('work', modest + MODEST.workARow * rows), text: less('text', modest), spec, reason }
   }
 }
 
@@ -151,10 +176,11 @@ function widthOf(spec: PlanNode['spec'], inputWidth: number): number {
 }
 
 /** A text that many rows share takes no room until they are compared or encoded, and then it does for each. */
-function checkText({ rows }: Batch): void {
+function checkText({ rows }: Batch, spec: PlanNode['spec']): void {
   let length = 0
   for (const row of rows) for (const value of row) if (typeof value === 'string') length += value.length
-  if (length > LIMITS.stepText) throw tooCostly(`gave more than ${LIMITS.stepText} characters of text`)
+  if (length > LIMITS.stepText)
+    throw tooCostly(`gave more than ${LIMITS.stepText} characters of text`, { spec })
 }
 
 /** A watermark that leaps closes many hopping windows at once, and each takes every pane that it covers. */

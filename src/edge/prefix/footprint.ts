@@ -1,5 +1,6 @@
 import type { AggregateCall, PlanNode } from '../../graph/plan.ts'
 import { LIMITS } from '../../limits.ts'
+import { partOf } from '../../operators/effort.ts'
 import type { Batch, Operator, State } from '../../operators/operator.ts'
 import { Problem } from '../../problem.ts'
 
@@ -14,6 +15,8 @@ const GROUP_BYTES = { itself: 210, sum: 150, other: 30 }
 const GROUP_LISTS = 3
 /** Weighing costs by the state, so it waits until this much, or a quarter of the state, may have been added. */
 const WEIGH_EVERY_BYTES = 2_000_000
+/** Or until it has this many times the entries. A few say little of many, since a window keeps its last result too. */
+const WEIGH_AT_GROWTH = 1.25
 const SAMPLED_ROWS = 4
 
 /** About how many bytes an operator's state takes. */
@@ -53,16 +56,17 @@ export class Footprint {
 
   /** Throws if the state is past a limit. `taken` is the bytes that the operator has been given since the last call. */
   check(taken: number): void {
-    const { op } = this.#spec
+    const part = partOf(this.#spec)
     const size = this.#state.size()
     if (size > LIMITS.operatorRows)
-      throw tooMuchState(`Its ${op} came to hold more than ${LIMITS.operatorRows} rows or groups.`)
+      throw tooMuchState(`Its ${part} came to hold more than ${LIMITS.operatorRows} rows or groups.`)
     this.#taken += taken
     const { bytes, size: before } = this.#weighed
     const gained = this.#taken + Math.max(0, size - before) * (this.#entryBytes + this.#groupBytes)
-    if (!this.#isOver(size) && gained >= Math.max(WEIGH_EVERY_BYTES, bytes / 4)) this.#weigh(size)
+    const isDue = size > WEIGH_AT_GROWTH * before || gained >= Math.max(WEIGH_EVERY_BYTES, bytes / 4)
+    if (isDue && !this.#isOver(size)) this.#weigh(size)
     if (this.#isOver(size))
-      throw tooMuchState(`Its ${op} came to hold more than ${LIMITS.operatorBytes} bytes.`)
+      throw tooMuchState(`Its ${part} came to hold more than ${LIMITS.operatorBytes} bytes.`)
   }
 
   /** Far from its last weighing, an estimate is not enough to stop a query by. */

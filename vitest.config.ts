@@ -12,7 +12,10 @@ process.env.WRANGLER_SEND_ERROR_REPORTS = 'false'
 // Generous, because a timeout here only ends a hang: no test measures speed.
 const testTimeout = 120_000
 
+const tags = [{ name: 'long', description: 'Left to `npm run test:long`, which keeps `npm test` quick' }]
+
 const inNode = {
+  tags,
   setupFiles: ['test/support/setup.ts'],
   unstubEnvs: true,
   unstubGlobals: true,
@@ -51,6 +54,7 @@ export default defineConfig({
         ],
         test: {
           name: 'workerd',
+          tags,
           include: ['test/workers/**/*.test.ts'],
           deps: { optimizer: { ssr: { enabled: true, include: ['itty-durable'] } } },
           testTimeout,

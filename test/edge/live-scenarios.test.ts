@@ -1,3 +1,4 @@
+/** @module-tag long */
 // EBBCAST_SEEDS and EBBCAST_FIRST_SEED work here as in the every-cut test.
 import { expect, it } from 'vitest'
 import { toRecords } from '../../src/formats/events.ts'

@@ -1,3 +1,4 @@
+/** @module-tag long */
 // EBBCAST_FIRST_SEED chooses other events.
 import { expect, it, onTestFinished, vi } from 'vitest'
 import { mismatch } from '../property/compare.ts'

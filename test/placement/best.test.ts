@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { describe, expect, it } from 'vitest'
 import { ORGANIZATIONS } from '../../src/broadcast/format.ts'
 import { place } from '../../src/placement/algorithms.ts'

@@ -1,3 +1,4 @@
+/** @module-tag long */
 // `npm run soak -- 500` runs more seeds, and `npm run soak -- 1 123` repeats one.
 import { expect, it } from 'vitest'
 import { LIMITS } from '../../src/limits.ts'

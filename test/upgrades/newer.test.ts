@@ -1,3 +1,4 @@
+/** @module-tag long */
 // Going back a release. A phone's saved state and the wire have their own tests, beside their code.
 import { expect, it } from 'vitest'
 import { MINUTE, SECOND } from '../client/virtual.ts'

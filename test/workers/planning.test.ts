@@ -1,3 +1,4 @@
+/** @module-tag long */
 // The planner, live, on the US flights that vega-datasets ships.
 import { expect, it } from 'vitest'
 import airportsCsv from '../../node_modules/vega-datasets/data/airports.csv?raw'

@@ -105,6 +105,48 @@ describe('a costly query, under a cap on memory and time', () => {
     expect(going().length).toBeGreaterThan(30)
   })
 
+  it('is not one that joins and groups by 100,000 keys', async () => {
+    const channel = await open()
+    await channel.ok('PUT', '/streams/side', { columns: { id: 'number', weight: 'number' }, key: ['id'] })
+    const { query } = await record(
+      channel.phone(),
+      `SELECT count(*) AS n FROM (SELECT n, sum(n * weight) AS t FROM hits JOIN side ON id = n GROUP BY n) g WHERE t >= 0`,
+    )
+    for (let from = 0; from < 100_000; from += 10_000) {
+      const ids = range(10_000, (i) => from + i)
+      await channel.push(
+        'side',
+        ids.map((id) => ({ id, weight: id % 7 })),
+      )
+      await channel.push(
+        'hits',
+        ids.map((n) => ({ at: T0, n })),
+      )
+      await until(() => expect(query.current).toMatchObject({ status: 'live', rows: [{ n: from + 10_000 }] }))
+    }
+  })
+
+  it('cannot fill the heap as many joins that each hold a table', async () => {
+    const channel = await open()
+    await channel.ok('PUT', '/streams/side', { columns: { id: 'number', weight: 'number' }, key: ['id'] })
+    const phone = channel.phone()
+    const sql = (i) => `SELECT count(*) AS n ${FROM} JOIN side ON id + ${i} = h.n`
+    const all = await Promise.all(range(40, (i) => record(phone, sql(i))))
+    const going = () => all.filter(({ query }) => query.current.error?.code !== 'limit-exceeded')
+    for (let n = 1; n <= 20; n++) {
+      await channel.push(
+        'side',
+        range(1000, (i) => ({ id: (n - 1) * 1000 + i, weight: i / 3 })),
+      )
+      await channel.push('hits', { at: T0, n: 100 })
+      await until(() => {
+        for (const { query } of going()) expect(query.current.rows).toEqual([{ n }])
+      })
+    }
+    expect(going().length).toBeGreaterThan(10)
+    expect(going().length).toBeLessThan(40)
+  })
+
   it('cannot hold up a step by coming a hundred times', async () => {
     const { channel, neighbour } = await start()
     const phone = channel.phone()

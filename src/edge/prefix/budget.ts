@@ -28,6 +28,8 @@ export type Failures = Map<number, Problem>
 const STEP_TURNS: Effort = { work: 4, text: 2 }
 /** In all the steps of a replay, one operator may take this many times its own before it gets less. */
 const REPLAY_TURNS: Effort = { work: 10, text: 2 }
+/** A step may always add this part of what a Prefix may hold. */
+const LEAST_ROOM = 1 / 32
 /** What an operator may always take: enough for any ordinary query. */
 const MODEST = { base: 100_000, workARow: 50, timesItsInput: 2 }
 /** Of putting one pane's group into one window. */
@@ -190,4 +192,14 @@ function mergesDue(operator: Operator, { watermark = -Infinity }: Batch, { spec 
   if (watermark < due) return 0
   const windows = Math.min(1 + (watermark - due) / spec.slideMs, spec.sizeMs / spec.slideMs)
   return (operator.state?.size() ?? 0) * Math.max(1, windows / 2)
+}
+
+/**
+ * Memory is checked between steps, so steps get shorter as it fills. Gives the rows that the next may take, if `taken`
+ * have just brought what is held from `before` to `after`, both as `keepWithinMemory` counts.
+ */
+export function rowsThatFit(taken: number, before: number, after: number): number {
+  if (after <= before) return Infinity
+  const room = Math.max(LIMITS.prefixRows - after, LEAST_ROOM * LIMITS.prefixRows)
+  return Math.ceil((taken * room) / (after - before))
 }

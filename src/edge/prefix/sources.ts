@@ -48,7 +48,7 @@ export class Sources implements Inputs {
     return this.#nodes.some(({ spec }) => spec.op === 'clock')
   }
 
-  async next(before: Progress, time: number): Promise<Intake> {
+  async next(before: Progress, time: number, mostRows: number): Promise<Intake> {
     const tables = this.#nodes
       .filter(({ spec, kind }) => spec.op === 'scan' && kind === 'table')
       .map(streamOf)
@@ -57,7 +57,7 @@ export class Sources implements Inputs {
       new Set(tables),
       before,
       time,
-      (id) => this.#stream(id).read(this.#reader, before.positions[id], this.#pageRows),
+      (id) => this.#stream(id).read(this.#reader, before.positions[id], Math.min(mostRows, this.#pageRows)),
     )
     const flows: Flows = new Map()
     for (const node of this.#nodes) {

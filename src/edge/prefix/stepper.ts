@@ -3,6 +3,7 @@ import { EMPTY, type Operator } from '../../operators/operator.ts'
 import type { Problem } from '../../problem.ts'
 import type { Platform } from '../platform.ts'
 import { ending, missedEvents, type Payload, payloadsOf } from './air.ts'
+import { rowsThatFit } from './budget.ts'
 import { Deliveries } from './deliveries.ts'
 import type { Engine } from './engine.ts'
 import type { Intake } from './intake.ts'
@@ -22,6 +23,7 @@ export class Stepper {
   readonly #wrote = new Set<number>()
   /** The streams read whose writers are held up, until its own streams have been told. */
   #waiting: number[] = []
+  #mostRows = Infinity
 
   constructor(platform: Platform, peers: Callees, state: State) {
     this.#platform = platform
@@ -49,7 +51,7 @@ export class Stepper {
         continue
       }
       const now = this.#platform.now()
-      const intake = await engine.inputs.next(this.#state.head, now)
+      const intake = await engine.inputs.next(this.#state.head, now, this.#mostRows)
       this.#waiting = intake.waiting
       const isDue = engine.elements.notify(intake) || now >= (engine.clockDueAt(this.#state.head) ?? Infinity)
       if (!intake.moved && !isDue) return false
@@ -74,7 +76,9 @@ export class Stepper {
 
   async #step(engine: Engine, intake: Intake): Promise<void> {
     const { flows, after, gaps } = intake
+    const taken = [...flows.values()].reduce((most, { rows }) => Math.max(most, rows.length), 0)
     const failures = await engine.step(flows)
+    if (taken > 0) this.#mostRows = rowsThatFit(taken, this.#state.head.rows ?? 0, engine.rows)
     const { payloads, oversized } = payloadsOf(engine, flows, failures)
     const sizes = this.#state.runsJobs
       ? sizesOf(flows)

@@ -50,7 +50,7 @@ export class Taps implements Inputs {
       }))
   }
 
-  async next(before: Progress, time: number): Promise<Intake> {
+  async next(before: Progress, time: number, mostRows: number): Promise<Intake> {
     const { pages, after, ...rest } = await readPages(
       [...this.spans.keys()],
       this.#tables,
@@ -58,7 +58,12 @@ export class Taps implements Inputs {
       time,
       (id) => {
         const selections = [...(this.#selections.get(id)?.values() ?? [])].map(([, selection]) => selection)
-        return this.#stream(id).read(this.#reader, before.positions[id], PAGE_ROWS, selections)
+        return this.#stream(id).read(
+          this.#reader,
+          before.positions[id],
+          Math.min(mostRows, PAGE_ROWS),
+          selections,
+        )
       },
     )
     const opened: string[] = []

@@ -64,7 +64,7 @@ export function loadSources(): Record<'flights' | 'airports' | 'ticks' | 'listin
     listings: source({
       name: 'listings',
       file: 'ticks/nasdaq-listed-symbols.csv',
-      fields: { symbol: 'Symbol', company: 'Company Name' },
+      fields: { symbol: 'symbol', company: 'company_name' },
       key: ['symbol'],
       toRows: (all) => all.map((o) => [o.symbol, o.company]),
     }),

@@ -44,7 +44,7 @@ export const LIMITS = {
   stepCells: 5_000_000,
   stepText: 64 * MB,
   prefixRows: 1_000_000,
-  prefixBytes: 84 * MB,
+  prefixBytes: 80 * MB,
   /** A Prefix with this many queries, or half its rows, is full, and new queries go to a sibling. */
   prefixQueries: 1000,
   /** Its operators as JSON, with their constants. At half of this it is full too. */

@@ -79,10 +79,10 @@ export default defineConfig({
       },
       {
         test: {
+          ...inNode,
           name: 'stress',
           include: ['test/stress/**/*.test.ts'],
           testTimeout: 5 * testTimeout,
-          hookTimeout: testTimeout,
         },
       },
       {

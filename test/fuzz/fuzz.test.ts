@@ -1,3 +1,4 @@
+/** @module-tag long */
 // test/stress/fuzz.test.ts runs many more seeds, and the shapes, under a cap on memory and time.
 import { expect, test } from 'vitest'
 import { describeCase, givesValue, SEEDS_FOR_A_SHARE, seedsOf } from './harness.ts'

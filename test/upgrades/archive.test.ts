@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { describe, expect, it } from 'vitest'
 import { lineOf, readLine } from '../../src/edge/archive/file.ts'
 import { LIMITS } from '../../src/limits.ts'

@@ -1,3 +1,4 @@
+/** @module-tag long */
 import { evictAllDurableObjects } from 'cloudflare:test'
 import { describe, expect, it } from 'vitest'
 import { record } from '../support/api.ts'

@@ -1,3 +1,4 @@
+/** @module-tag long */
 // EBBCAST_SEEDS=500 runs more scenarios, and EBBCAST_FIRST_SEED=123 EBBCAST_SEEDS=1 repeats one.
 import { expect, it, onTestFinished } from 'vitest'
 import { Session } from '../../../src/client/session.ts'

@@ -156,6 +156,18 @@ describe('an export', () => {
     expect(await count(copy)).toBe(100)
   })
 
+  it('leaves no copy behind a call that comes again after it has ended', async () => {
+    const deployment = await withNotes(1)
+    const { world, original } = deployment
+    const holds = []
+    world.interfere = ({ method, repeat }) => void (method === 'holdForExport' && holds.push(repeat))
+    await original.export()
+    for (const slot of world.slots.values()) slot.evict()
+    const answers = await Promise.all(holds.map((repeat) => repeat()))
+    expect(answers[0]).toMatchObject({ problem: { code: 'unavailable' } })
+    expect(copies(deployment)).toEqual([])
+  })
+
   it('is refused if an object restarts while they are being copied', async () => {
     const deployment = await withNotes(1)
     const { world, original, count } = deployment

@@ -33,10 +33,12 @@ export class Archive {
     this.#copy = new Copy(platform.db)
   }
 
-  /** Copies the storage, and lets nothing out until `releaseFromExport`. */
-  holdForExport(id: string): { isEmpty: boolean; members: Member[] } {
+  /** Copies the storage, and lets nothing out until `releaseFromExport`. `began` is when the export did. */
+  holdForExport(id: string, began: number): { isEmpty: boolean; members: Member[] } {
     if (this.#held?.id === id) return this.#held
     if (this.#gate.closed) throw new Problem('unavailable', 'Another export of the channel is starting.')
+    if (this.#copy.isTooLate(id, began))
+      throw new Problem('unavailable', 'Another export of the channel has just begun.')
     const logic = this.#logic.running()
     const isEmpty = !this.#copy.take(id, logic.exported)
     this.#held = { id, isEmpty, members: isEmpty ? [] : (logic.members?.() ?? []) }
@@ -47,7 +49,7 @@ export class Archive {
   /** Says whether it has let nothing out since it was copied. An eviction or a long wait ends that. */
   releaseFromExport(id: string): boolean {
     const wasHeld = this.#gate.isClosedFor(id)
-    this.#gate.open(id)
+    this.#letGo(id)
     return wasHeld
   }
 
@@ -57,7 +59,7 @@ export class Archive {
   }
 
   async endExport(id: string): Promise<void> {
-    this.#gate.open(id)
+    this.#letGo(id)
     if (this.#copy.id !== id) return
     this.#platform.db.transaction(() => this.#copy.drop())
     if (tablesIn(this.#platform.db).length === 0) await this.#platform.db.erase()
@@ -93,5 +95,17 @@ export class Archive {
 
   abandonImport(): Promise<void> {
     return this.#platform.db.erase()
+  }
+
+  #letGo(id: string): void {
+    this.#gate.open(id)
+    try {
+      this.#logic.running()
+    } catch (error) {
+      // Nothing is written to a newer release's storage, and it cannot be copied either.
+      if (isProblem(error, 'newer-format')) return
+      throw error
+    }
+    this.#copy.closeTo(id, this.#platform.now())
   }
 }

@@ -41,6 +41,24 @@ export class Copy {
     })
   }
 
+  /**
+   * From now on no copy is taken for this export, or for one that began earlier. A call that came late would
+   * otherwise replace a copy that is being read, or leave one that nobody drops. The table's name keeps it out of exports.
+   */
+  closeTo(id: string, now: number): void {
+    if (tablesIn(this.#db).length === 0) return
+    this.#db.transaction(() => {
+      this.#db.exec('CREATE TABLE IF NOT EXISTS _last_export (id TEXT NOT NULL, at INTEGER NOT NULL)')
+      this.#db.exec('DELETE FROM _last_export')
+      this.#db.exec('INSERT INTO _last_export VALUES (?, ?)', id, now)
+    })
+  }
+
+  isTooLate(id: string, began: number): boolean {
+    if (this.#db.exec("SELECT 1 FROM sqlite_master WHERE name = '_last_export'").length === 0) return false
+    return this.#db.exec('SELECT 1 FROM _last_export WHERE id = ? OR at > ?', id, began).length > 0
+  }
+
   /** The export that it was taken for. */
   get id(): string | undefined {
     if (!tablesIn(this.#db).includes('copy')) return undefined

@@ -34,7 +34,10 @@ export class Transfers {
     }
     this.#store.transaction(() => {
       this.#store.exec('INSERT OR REPLACE INTO transfers VALUES (?, ?)', transfer.id, now + LIMITS.transferMs)
-      this.#store.putRecord(recordOf(transfer.id), transfer)
+      // An export lists more objects as it learns of them, and its first call may come again.
+      const known = this.#store.record<Transfer>(recordOf(transfer.id))?.objects ?? []
+      const objects = [...new Set([...known, ...transfer.objects])]
+      this.#store.putRecord(recordOf(transfer.id), { ...transfer, objects })
     })
   }
 

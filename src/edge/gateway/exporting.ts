@@ -54,7 +54,9 @@ async function copyTogether(peers: Peers, clock: Clock, transfer: Transfer): Pro
   const copied: Member[] = []
   const hold = async (objects: Member[]): Promise<Member[]> => {
     await peers.directory().noteTransfer(transfer)
-    const held = await settled(objects.map((object) => archiveOf(peers, channel, object).holdForExport(id)))
+    const held = await settled(
+      objects.map((object) => archiveOf(peers, channel, object).holdForExport(id, began)),
+    )
     copied.push(...objects.filter((_, i) => !held[i].isEmpty))
     return held.flatMap(({ members }) => members)
   }

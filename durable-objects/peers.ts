@@ -13,6 +13,8 @@ export interface Env {
   EBBCAST_ADMIN_TOKEN?: string
   /** Which private addresses feeds and webhooks may have. */
   EBBCAST_ALLOW_PRIVATE?: string
+  /** Set by the dev server alone, whose callers connect to workerd itself. */
+  EBBCAST_DISCARD_UNREAD?: boolean
   DIRECTORY: DurableObjectNamespace
   SETTINGS: DurableObjectNamespace
   CATALOG: DurableObjectNamespace

@@ -4,10 +4,12 @@ import { Problem } from '../src/problem.ts'
 import type { AppEnv } from './http/context.ts'
 import { secretOf } from './http/guard.ts'
 import { logRequests } from './http/request-log.ts'
+import { discardUnread } from './http/unread.ts'
 import { ROUTES } from './routes/index.ts'
 
 export const app = new Hono<AppEnv>({ strict: false })
 
+app.use(discardUnread)
 app.use(logRequests)
 // Only a browser, which sends Origin, reads these. A phone pays for every byte of an answer that no cache will share.
 app.use(async (c, next) => {

@@ -184,7 +184,12 @@ async function launch(
         {
           ...own,
           assets,
-          bindings: { EBBCAST_ALLOW_PRIVATE: allowedLocally(), ...config.vars, EBBCAST_ADMIN_TOKEN: token },
+          bindings: {
+            EBBCAST_ALLOW_PRIVATE: allowedLocally(),
+            EBBCAST_DISCARD_UNREAD: true,
+            ...config.vars,
+            EBBCAST_ADMIN_TOKEN: token,
+          },
           serviceBindings: Object.fromEntries(bound),
           durableObjects: Object.fromEntries(
             objects.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),

@@ -2,9 +2,17 @@ import { pipeline } from 'node:stream'
 import { describe, expect, it } from 'vitest'
 import { LIMITS } from '../../src/limits.ts'
 import { workplace } from '../cli/support.ts'
-import { record, until } from '../support/api.ts'
+import { ADMIN, record, until } from '../support/api.ts'
 import { mergeOf, rss, stories } from '../support/feeds.ts'
-import { endless, gzipBomb, MIB, sendUnending, serveFeeds } from './limits/floods.ts'
+import {
+  endless,
+  gzipBomb,
+  MIB,
+  sendBeforeReading,
+  sendUnending,
+  sendUntilStopped,
+  serveFeeds,
+} from './limits/floods.ts'
 import { expectServing, inWorkerd, underCaps } from './limits/servers.ts'
 
 const EVENTS = '/streams/hits/events'
@@ -80,7 +88,29 @@ describe.each([
     await expectServing(channel)
   })
 
-  it("holds a definition and a pipe to their own sizes, and reads none of a stranger's body", async () => {
+  it.each([
+    ['has a stated length', {}],
+    ['comes in chunks', { 'transfer-encoding': 'chunked' }],
+  ])('gets its refusal to a sender that first writes all of a body that %s', async (_, framing) => {
+    const channel = await open()
+    const admin = { ...framing, authorization: `Bearer ${ADMIN}` }
+    // More than the sockets' buffers hold.
+    const large = ' '.repeat(64 * MIB)
+    expect(await sendBeforeReading(channel.url + EVENTS, large, admin)).toBe(413)
+    expect(await sendBeforeReading(channel.url + EVENTS, large, framing)).toBe(401)
+    expect(await sendBeforeReading(`${channel.url}/nothing`, large, admin)).toBe(404)
+    const rows = JSON.stringify(range(20_000, (n) => ({ at: T0, n })))
+    expect(await sendBeforeReading(channel.url + EVENTS, rows, admin)).toBe(200)
+    expect((await channel.ok('GET', '/streams/hits')).accepted).toBe(20_000)
+  })
+
+  it('answers or hangs up on a stranger who never stops sending', async () => {
+    const channel = await open()
+    expect(await sendUntilStopped(channel.url + EVENTS)).toBeLessThan(512 * MIB)
+    await expectServing(channel)
+  })
+
+  it("holds a definition and a pipe to their own sizes, and refuses a stranger before the body's end", async () => {
     const channel = await open()
     const bodies = [
       ['/queries/every', { sql: 'SELECT n FROM hits' }, LIMITS.jsonBytes],

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { createServer, request } from 'node:http'
+import { connect } from 'node:net'
 import { Readable } from 'node:stream'
 import { json } from 'node:stream/consumers'
 import { gzipSync } from 'node:zlib'
@@ -26,6 +27,31 @@ export async function sendUnending(method, url, bytes, headers = { authorization
   const [response] = await once(outgoing, 'response')
   outgoing.on('error', () => undefined)
   return json(response).finally(() => outgoing.destroy())
+}
+
+/** Posts without a token and without end. Gives how many bytes had gone when the server answered or hung up. */
+export async function sendUntilStopped(url) {
+  const outgoing = request(url, { method: 'POST', agent: false })
+  const piece = Buffer.alloc(MIB, ' ')
+  const stopped = new Promise((stop) => outgoing.on('response', stop).on('error', stop))
+  const sent = () => new Promise((done) => outgoing.write(piece, (error) => setImmediate(done, error)))
+  let bytes = 0
+  while (!(await Promise.race([stopped, sent()]))) bytes += MIB
+  outgoing.destroy()
+  return bytes
+}
+
+/** Posts a whole body before it reads a byte, as Python's clients do, and gives the answer's status. */
+export async function sendBeforeReading(url, body, headers) {
+  const { host, hostname, port, pathname } = new URL(url)
+  const isChunked = 'transfer-encoding' in headers
+  const fields = Object.entries({ host, ...(isChunked ? {} : { 'content-length': body.length }), ...headers })
+  const head = `POST ${pathname} HTTP/1.1\r\n${fields.map(([name, value]) => `${name}: ${value}\r\n`).join('')}\r\n`
+  const framed = isChunked ? `${body.length.toString(16)}\r\n${body}\r\n0\r\n\r\n` : body
+  const socket = connect(port, hostname).pause()
+  socket.write(head + framed, (error) => error || socket.resume())
+  const [answer] = await once(socket, 'data').finally(() => socket.destroy())
+  return Number(String(answer).split(' ')[1])
 }
 
 /** Gzip that stands for `mebibytes` of spaces, in a thousandth of that. */

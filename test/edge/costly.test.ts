@@ -1,4 +1,5 @@
-import { expect, it } from 'vitest'
+import { expect, it, onTestFinished, vi } from 'vitest'
+import { Budget, rowsThatFit } from '../../src/edge/prefix/budget.ts'
 import { record } from '../support/api.ts'
 import { limit } from '../support/limits.ts'
 import { TRADES, trade } from '../support/market.ts'
@@ -36,6 +37,33 @@ it('stops the query that holds most once a Prefix holds too many bytes', async (
   await channel.cycle(phone)
   expect(larger.query.current.error).toMatchObject(stopped('9000000 bytes, and this one held most'))
   expect(smaller.query.current.rows).toEqual([{ n: 1000 }])
+})
+
+it('keeps its steps short through a backlog, also just after it has stopped a query', async () => {
+  limit({ prefixRows: 4000 })
+  const channel = await simulatedChannel({}, { trades: TRADES })
+  const phone = channel.phone()
+  const from = 'FROM (SELECT * FROM trades WHERE price >= 0) t'
+  const watch = (n) => record(phone, `SELECT count(DISTINCT price + ${n}) AS n ${from}`)
+  const all = await Promise.all([1, 2, 3, 4].map(watch))
+  const weighed = vi.spyOn(Budget.prototype, 'keepWithinMemory')
+  onTestFinished(() => weighed.mockRestore())
+  const rows = trades(3000)
+  await channel.push('trades', rows.splice(0, 25))
+  await channel.cycle(phone)
+  while (rows.length > 0) await channel.push('trades', rows.splice(0, 25))
+  for (let tick = 0; tick < 3; tick++) await channel.cycle(phone)
+  const going = all.filter(({ query }) => !query.current.error)
+  expect(going.map(({ query }) => query.current.rows)).toEqual([[{ n: 3000 }]])
+  expect(Math.max(...weighed.mock.results.map(({ value }) => value))).toBeLessThan(4400)
+})
+
+it('lengthens short steps again while events wait, and only then', () => {
+  const held = { before: 500, after: 500 }
+  expect(rowsThatFit(10, { taken: 10, more: true }, held)).toBe(20)
+  // A job's selector has matched nothing.
+  expect(rowsThatFit(10, { taken: 0, more: true }, held)).toBe(20)
+  expect(rowsThatFit(10, { taken: 3, more: false }, held)).toBe(10)
 })
 
 it('stops a hopping window before it closes more than a step can take', async () => {

@@ -195,11 +195,16 @@ function mergesDue(operator: Operator, { watermark = -Infinity }: Batch, { spec 
 }
 
 /**
- * Memory is checked between steps, so steps get shorter as it fills. Gives the rows that the next may take, if `taken`
- * have just brought what is held from `before` to `after`, both as `keepWithinMemory` counts.
+ * Memory is checked between steps, so steps get shorter as it fills. Gives the rows that the next may take, if one that
+ * could take `most` has brought what is held from `before` to `after`, both as `keepWithinMemory` counts.
  */
-export function rowsThatFit(taken: number, before: number, after: number): number {
-  if (after <= before) return Infinity
+export function rowsThatFit(
+  most: number,
+  { taken, more }: { taken: number; more: boolean },
+  { before, after }: { before: number; after: number },
+): number {
+  // This shows no rate: the survivors may be growing as fast as ever where a query was stopped.
+  if (taken === 0 || after <= before) return more ? 2 * most : most
   const room = Math.max(LIMITS.prefixRows - after, LEAST_ROOM * LIMITS.prefixRows)
   return Math.ceil((taken * room) / (after - before))
 }

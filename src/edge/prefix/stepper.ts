@@ -75,10 +75,11 @@ export class Stepper {
   }
 
   async #step(engine: Engine, intake: Intake): Promise<void> {
-    const { flows, after, gaps } = intake
+    const { flows, after, gaps, more } = intake
     const taken = [...flows.values()].reduce((most, { rows }) => Math.max(most, rows.length), 0)
     const failures = await engine.step(flows)
-    if (taken > 0) this.#mostRows = rowsThatFit(taken, this.#state.head.rows ?? 0, engine.rows)
+    const held = { before: this.#state.head.rows ?? 0, after: engine.rows }
+    this.#mostRows = rowsThatFit(this.#mostRows, { taken, more }, held)
     const { payloads, oversized } = payloadsOf(engine, flows, failures)
     const sizes = this.#state.runsJobs
       ? sizesOf(flows)

@@ -156,6 +156,21 @@ describe('an export', () => {
     expect(await count(copy)).toBe(100)
   })
 
+  it('is not refused because an earlier one lets go of its objects meanwhile', async () => {
+    const { world, original, copy, count } = await withNotes(5)
+    const releases = []
+    world.interfere = ({ method, repeat }) => void (method === 'releaseFromExport' && releases.push(repeat))
+    await begun(original)
+    world.interfere = async ({ slot, method, when }) => {
+      if (slot.kind !== 'stream' || method !== 'holdForExport' || when !== 'before') return
+      await delay(10)
+      await Promise.all(releases.splice(0).map((repeat) => repeat()))
+    }
+    await copy.import(await original.export())
+    expect(releases).toEqual([])
+    expect(await count(copy)).toBe(100)
+  })
+
   it('leaves no copy behind a call that comes again after it has ended', async () => {
     const deployment = await withNotes(1)
     const { world, original } = deployment

@@ -49,6 +49,8 @@ export class Copy {
     if (tablesIn(this.#db).length === 0) return
     this.#db.transaction(() => {
       this.#db.exec('CREATE TABLE IF NOT EXISTS _last_export (id TEXT NOT NULL, at INTEGER NOT NULL)')
+      // A later time would shut out an export that has begun since.
+      if (this.#db.exec('SELECT 1 FROM _last_export WHERE id = ?', id).length > 0) return
       this.#db.exec('DELETE FROM _last_export')
       this.#db.exec('INSERT INTO _last_export VALUES (?, ?)', id, now)
     })

@@ -75,10 +75,11 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   })
 
   async function fireCron(): Promise<void> {
-    const response = await fetch(`${url}/cdn-cgi/local/scheduled`).catch(() => {
+    const unanswered = (): never => {
       throw new Problem('unavailable', 'The cron run failed: workerd did not answer.')
-    })
-    const outcome = await response.text()
+    }
+    const response = await fetch(`${url}/cdn-cgi/local/scheduled`).catch(unanswered)
+    const outcome = await response.text().catch(unanswered)
     if (!response.ok) throw new Problem('internal', `The cron run failed: ${outcome}.`)
   }
 

@@ -156,12 +156,14 @@ it('the graph shows a cut move after a replan, with its reason, and the query go
 it('the broadcast shows which segments a chosen phone takes, and its modelled energy', async () => {
   const channel = await createChannel({ placement: 'server-ops' }, { trades: TRADES })
   for (const [name, test] of [
-    ['cheap', '< 10'],
-    ['dear', '> 10'],
+    ['cheap', '= 1'],
+    ['dear', '= 20'],
   ]) {
     await channel.ok('PUT', `/queries/${name}`, { sql: `SELECT symbol FROM trades WHERE price ${test}` })
     await channel.ok('POST', '/subscriptions', { client: `phone-${name}`, name })
   }
+  // Two Prefixes' segments might go out in different cycles.
+  expect((await channel.ok('GET', '/status')).prefixes).toBe(1)
   const page = await channel.visit('broadcast')
   await page.getByText('No measurements yet').waitFor()
   await channel.push('trades', [trade(1, 'AAA', 1), trade(2, 'BBB', 20)])

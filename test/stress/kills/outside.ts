@@ -1,6 +1,7 @@
 import { EventEmitter, once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
+import { setImmediate } from 'node:timers/promises'
 import { onTestFinished } from 'vitest'
 import { rss, stories } from '../../support/feeds.ts'
 
@@ -33,6 +34,8 @@ export class Outside extends EventEmitter {
       this.calls.set(id, [...(this.calls.get(id) ?? []), body])
     } else if (this.isGrowing) titles.push(`story ${titles.length}`)
     this.emit(path)
+    // So that a kill that waits for this comes before the answer.
+    await setImmediate()
     response.end(titles && rss(stories(...titles)))
   }
 }

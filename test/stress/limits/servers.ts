@@ -13,7 +13,12 @@ const HEAP_MB = 128
 /** Many times what any test here takes, so that it ends only work that has no bound. */
 const KILL_MS = 240_000
 
-const HITS = { columns: { at: 'timestamp', n: 'number', s: 'text' }, time: 'at' }
+/** Silence closes no window, however long a test takes. */
+const HITS = {
+  columns: { at: 'timestamp', n: 'number', s: 'text' },
+  time: 'at',
+  idleMs: Number.MAX_SAFE_INTEGER,
+}
 
 /** Gives a function that makes a channel in a new process, which is killed if it passes its memory or its time. */
 export function underCaps() {

@@ -16,13 +16,18 @@ describe.each(['server-ops', 'client-ops'])('under %s', (placement) => {
     ['SELECT symbol, price FROM portfolio LEFT JOIN quotes USING (symbol)', false],
   ])('a keyed query gives the same rows for a fraction of the bytes: %s, pushed: %s', async (sql, pushes) => {
     const channel = await simulatedChannel({ placement }, { trades: TRADES, quotes: QUOTES })
-    const phones = [channel.phone(), channel.phone(pushes ? { WebSocket: channel.Socket } : {})]
+    let keyframes = 0
+    async function fetch(url, init) {
+      const response = await channel.fetch(url, init)
+      if (url.includes('keyframes')) keyframes++
+      return response
+    }
+    const phones = [channel.phone(), channel.phone({ fetch, ...(pushes && { WebSocket: channel.Socket }) })]
     const hold = (symbol) =>
       phones.map(({ client }) => client.table('portfolio', PORTFOLIO).upsert(holding(symbol)))
     hold('S1')
     const [whole, keyed] = [await record(phones[0], sql), await record(phones[1], sql, { keyed: true })]
     const opening = phones.map(({ client }) => client.stats().bytes)
-    const keyframes = () => phones[1].sent.filter(({ url }) => url.includes('keyframes')).length
     for (let round = 0; round < 6; round++) {
       const price = (i) => Math.sin(i * 7 + round)
       await channel.push(
@@ -37,7 +42,8 @@ describe.each(['server-ops', 'client-ops'])('under %s', (placement) => {
       await until(() => expect(keyed.query.current.rows).toEqual(whole.query.current.rows))
       if (round !== 2) continue
       hold('S2')
-      await until(() => expect(keyframes()).toBe(2))
+      // A stream has the new key's rows from the step at which the edge answers.
+      await until(() => expect(keyframes).toBe(2))
     }
     expect(whole.query.current.rows.length).toBeGreaterThan(1)
     expect(keyed.gaps).toEqual([])
